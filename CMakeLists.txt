@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.20...4.0)
+project(jetview LANGUAGES CXX)
+
+option(JETVIEW_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(JETVIEW_WERROR "Treat warnings as errors" OFF)
+
+if(MSVC AND NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  message(FATAL_ERROR "jetview's kernels use GCC and Clang vector extensions: build with Clang.")
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
+  message(FATAL_ERROR "jetview needs GCC 12 or later, or Clang: set CXX to one of them.")
+endif()
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Link-time optimisation could move one instruction set's code into another's.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+
+find_package(Threads REQUIRED)
+set(PYBIND11_FINDPYTHON ON)
+find_package(pybind11 CONFIG REQUIRED)
+
+include_directories(cpp)
+add_compile_options(-Wall -Wextra -ffp-contract=fast -fno-math-errno)
+if(JETVIEW_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(JETVIEW_SANITIZE)
+  add_compile_definitions(JV_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS cpp/*.cpp cpp/*/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/cpp/kernels/[^/]*$")
+pybind11_add_module(_core ${sources})
+target_link_libraries(_core PRIVATE Threads::Threads)
+
+function(add_kernels isa)
+  add_library(kernels_${isa} OBJECT cpp/kernels/kernels.cpp)
+  target_compile_definitions(kernels_${isa} PRIVATE JV_ISA=${isa})
+  target_compile_options(kernels_${isa} PRIVATE -fno-trapping-math $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter> ${ARGN})
+  target_link_libraries(_core PRIVATE kernels_${isa})
+endfunction()
+
+add_kernels(baseline)
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" TARGET_IS_X86)
+if(TARGET_IS_X86)
+  add_kernels(avx2 -mavx2 -mfma)
+  add_kernels(avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512)
+  target_compile_definitions(_core PRIVATE JV_X86_KERNELS)
+endif()
+
+install(TARGETS _core DESTINATION jetview)

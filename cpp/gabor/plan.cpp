@@ -1,0 +1,110 @@
+#include "gabor/plan.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/require.h"
+
+namespace jv {
+namespace {
+
+constexpr double kPi = 3.14159265358979323846;
+constexpr int kLargestReach = 2048;
+
+Wave make_wave(double kx, double ky) {
+  const auto fixed = [](double k) { return uint32_t(std::llround(k / (4 * kPi) * 0x1p32)); };
+  return {float(kx / (2 * kPi)), float(ky / (2 * kPi)), fixed(kx), fixed(ky)};
+}
+
+void check(const ScaleDesign& scale) {
+  const size_t taps = scale.polynomial.size() / kTapTerms, reach = scale.envelope.size() / 2;
+  require(scale.k > 0 && scale.k < 2 * kPi && scale.width > 0, "a scale's k or width is invalid");
+  require(taps >= kMinTaps && taps <= kMaxTaps && scale.polynomial.size() == taps * kTapTerms,
+          "a scale's polynomial has the wrong size");
+  require(reach >= 1 && reach <= kLargestReach && scale.envelope.size() == 2 * reach,
+          "a scale's envelope has the wrong size");
+  require(scale.half_stride >= 1 && scale.half_stride <= kLargestReach && scale.patch_radius >= 1 &&
+              scale.patch_radius <= kLargestReach,
+          "a scale's stride or patch radius is out of range");
+}
+
+// For each tap: the envelope if `plain`, then its products with cos(k t) and -sin(k t) for each k.
+// Kernels add opposite taps before multiplying, which would count the centre twice.
+std::vector<double> folded_taps(const std::vector<double>& envelope, size_t reach, bool plain,
+                                const std::vector<double>& frequencies) {
+  std::vector<double> taps;
+  for (size_t i = 0; i < envelope.size(); ++i) {
+    const double t = i < reach ? i : i - reach + 0.5, h = envelope[i] * (i == 0 ? 0.5 : 1);
+    if (plain) taps.push_back(h);
+    for (double k : frequencies) taps.insert(taps.end(), {h * cos(k * t), -h * sin(k * t)});
+  }
+  return taps;
+}
+
+std::vector<double> centred_wave(double k, int columns) {
+  std::vector<double> wave(2 * columns);
+  for (int i = 0; i < columns; ++i)
+    wave[i] = cos(k * (i - columns / 2)), wave[columns + i] = -sin(k * (i - columns / 2));
+  return wave;
+}
+
+}  // namespace
+
+Plan::Plan(const std::vector<ScaleDesign>& scales, int orientations, double dc, bool dc_free) {
+  require(!scales.empty() && orientations >= 1 && scales.size() * orientations <= kMaxChannels,
+          "a bank has between 1 and 256 channels");
+  bank_.orientations = orientations;
+  for (const ScaleDesign& scale : scales) {
+    check(scale);
+    require(bands_.empty() || scale.patch_radius >= bands_.back().patch_radius,
+            "scales must run from fine to coarse");
+    for (int m = 0; m < orientations; ++m) {
+      if (m % (kBandFloats / 2) == 0) bands_.push_back(make_band(scale, m, int(waves_.size()), dc));
+      const double angle = kPi * m / orientations;
+      waves_.push_back(make_wave(scale.k * cos(angle), scale.k * sin(angle)));
+    }
+  }
+  bank_ = {int(waves_.size()), orientations, int(bands_.size()), dc_free, bands_.data(),
+           waves_.data()};
+}
+
+const float* Plan::keep(const std::vector<double>& table) {
+  return tables_.emplace_back(table.begin(), table.end()).data();
+}
+
+Band Plan::make_band(const ScaleDesign& scale, int first_orientation, int channel, double dc) {
+  const int orientations = bank_.orientations;
+  Band band{};
+  band.channel = channel;
+  band.count = std::min(kBandFloats / 2, orientations - first_orientation);
+  band.dc = float(dc);
+  band.half_stride = scale.half_stride;
+  band.taps = int(scale.polynomial.size() / kTapTerms);
+  band.margin = int(std::ceil(2.0 / band.half_stride + band.taps / 2.0 - 1));
+  band.reach = int(scale.envelope.size() / 2);
+  band.polynomial = keep(scale.polynomial);
+  band.width = float(scale.width);
+  band.patch_radius = scale.patch_radius;
+  band.patch_columns = (2 * scale.patch_radius + kBandFloats) / kBandFloats * kBandFloats;
+
+  std::vector<double> y_frequencies;
+  for (int j = 0; j < band.count; ++j) {
+    const int m = first_orientation + j, mirror = orientations - m - first_orientation;
+    if (mirror >= 0 && mirror < j) continue;
+    const double kx = scale.k * cos(kPi * m / orientations);
+    if (m > 0) y_frequencies.push_back(scale.k * sin(kPi * m / orientations));
+    band.pairs[band.pair_count++] = {j,
+                                     mirror > j && mirror < band.count ? mirror : -1,
+                                     m > 0 ? 2 * int(y_frequencies.size()) - 1 : 0,
+                                     mirror != j,
+                                     keep(folded_taps(scale.envelope, band.reach, false, {kx})),
+                                     keep(centred_wave(kx, band.patch_columns))};
+  }
+  band.y_frequencies = int(y_frequencies.size());
+  band.y_taps = keep(folded_taps(scale.envelope, band.reach, true, y_frequencies));
+  const std::vector<double> flat(scale.patch_radius + 1, 1.0);
+  band.patch_y_wave = keep(folded_taps(flat, flat.size(), true, y_frequencies));
+  return band;
+}
+
+}  // namespace jv

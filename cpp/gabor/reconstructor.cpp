@@ -1,0 +1,94 @@
+#include "gabor/reconstructor.h"
+
+#include <array>
+
+#include "runtime/dispatch.h"
+#include "runtime/parallel.h"
+#include "runtime/require.h"
+
+namespace jv {
+namespace {
+
+constexpr int kBlock = 8;
+
+// jet[a] + sign * jet[b]; its wavelet is half the same combination of the two duals.
+struct Term {
+  int a = 0, b = 0;
+  float weight = 0, sign = 0;
+};
+using Terms = std::array<std::array<std::vector<Term>, 2>, 2>;  // [odd in y][odd in x]
+
+// Real parts are even under a half turn and imaginary parts odd; orientation m mirrors into O - m.
+Terms fold(const Bank& bank) {
+  Terms terms;
+  for (int j = 0; j < bank.channels; ++j) {
+    const int m = j % bank.orientations, partner = j - m + bank.orientations - m;
+    const int re = 2 * j, im = 2 * j + 1;
+    if (m == 0 || partner == j) {
+      terms[0][0].push_back({re, re, 0.5f, 1});
+      terms[m != 0][m == 0].push_back({im, im, 0.5f, 1});
+    } else if (partner > j) {
+      terms[0][0].push_back({re, 2 * partner, 1, 1});
+      terms[1][1].push_back({re, 2 * partner, 1, -1});
+      terms[1][0].push_back({im, 2 * partner + 1, 1, 1});
+      terms[0][1].push_back({im, 2 * partner + 1, 1, -1});
+    }
+  }
+  for (auto& [even, odd] : terms) {
+    even.resize(std::max(even.size(), odd.size()));
+    odd.resize(even.size());
+  }
+  return terms;
+}
+
+}  // namespace
+
+Reconstructor::Reconstructor(std::shared_ptr<const Plan> plan, const double* quadrant, int side,
+                             double radius)
+    : plan_(std::move(plan)) {
+  require(radius > 0 && radius <= 1024 && side == int(radius + 0.5) + 1,
+          "the dual basis does not fit the radius");
+  const Terms terms = fold(plan_->bank());
+  std::vector<Term> ordered;
+  for (const auto& [even, odd] : terms)
+    for (size_t t = 0; t < even.size(); ++t) ordered.insert(ordered.end(), {even[t], odd[t]});
+
+  const int blocks = (side + kBlock - 1) / kBlock;
+  const Size term_count = ordered.size() / 2;
+  const Size floats = Size(blocks) * blocks * term_count * kBlock * kBlock * 2;
+  values_ = make_buffer<float>(floats);
+  std::fill_n(values_.get(), floats, 0.0f);
+  for (size_t i = 0; i < ordered.size(); ++i) {
+    const Term& term = ordered[i];
+    sources_.insert(sources_.end(), {term.a, term.b});
+    signs_.insert(signs_.end(), {term.weight, term.weight * term.sign});
+    for (Size y = 0; y < side; ++y) {
+      for (Size x = 0; x < side; ++x) {
+        const auto dual = [&](Size row) { return quadrant[(row * side + y) * side + x]; };
+        const Size square = (x / kBlock * blocks + y / kBlock) * term_count + Size(i / 2);
+        values_[((square * kBlock + y % kBlock) * kBlock + x % kBlock) * 2 + i % 2] =
+            float((dual(term.a) + term.sign * dual(term.b)) / 2);
+      }
+    }
+  }
+  basis_ = {float(radius),           side - 1,      blocks * kBlock, blocks * kBlock,
+            int(terms[0][0].size()), int(terms[1][0].size()), values_.get(), sources_.data(),
+            signs_.data()};
+}
+
+void Reconstructor::run(const double* points, const float* jets, Size graphs, Size count,
+                        float* images, int height, int width, int threads) const {
+  constexpr int kStripeRows = 192;
+  const Bank& bank = plan_->bank();
+  const Size stripes = (height + kStripeRows - 1) / kStripeRows, area = Size(height) * width;
+  const double cost = graphs * (1.2 * count * basis_.rows * basis_.columns + 0.1 * area);
+  parallel_for(graphs * stripes, useful_threads(threads, cost), [&](Size task) {
+    const Size g = task / stripes, s = task % stripes;
+    const Tile tile = {int(height * s / stripes), int(height * (s + 1) / stripes), 0, width};
+    kernels().reconstruct(bank, basis_, points + g * count * 2,
+                          jets + g * count * 2 * bank.channels, count, tile, images + g * area,
+                          width);
+  });
+}
+
+}  // namespace jv

@@ -1,0 +1,32 @@
+// Turns graphs into pictures; holds a bank's dual wavelets, folded for one radius.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "gabor/plan.h"
+#include "runtime/memory.h"
+
+namespace jv {
+
+class Reconstructor {
+ public:
+  // `quadrant` is [2 * channels][side][side]: the dual of each of a jet's floats at the offsets
+  // y, x >= 0 from its vertex, where side = floor(radius + 1/2) + 1.
+  Reconstructor(std::shared_ptr<const Plan> plan, const double* quadrant, int side, double radius);
+
+  const Plan& plan() const { return *plan_; }
+
+  // `graphs` graphs of `count` vertices each give as many images.
+  void run(const double* points, const float* jets, Size graphs, Size count, float* images,
+           int height, int width, int threads) const;
+
+ private:
+  std::shared_ptr<const Plan> plan_;
+  Buffer<float> values_;
+  std::vector<int> sources_;
+  std::vector<float> signs_;
+  DualBasis basis_{};
+};
+
+}  // namespace jv

@@ -1,0 +1,97 @@
+// Displacement from jet phases: d minimises the sum over channels of
+//
+//   |T||F| (arg T - arg F - k.d)^2
+//
+// for a target T and a found jet F. Scales join from the coarsest, each unwrapping its phases
+// towards the running k.d. A ridge, relative to the system's trace, keeps flat patches and
+// straight edges finite.
+#pragma once
+
+struct Displacement {
+  Floats x, y;
+  Floats conditioning;  // twice the least eigenvalue over the trace: 0 if singular, 1 if isotropic
+};
+
+// If `already_close`, no phase needs unwrapping and one solve over all scales is enough.
+Displacement solve(const Bank& bank, const JetBatch& target, const JetBatch& found, float ridge,
+                   bool already_close) {
+  Floats weight[kMaxChannels], phase[kMaxChannels];
+  for (int j = 0; j < bank.channels; ++j) {
+    const Complex product = target.channel[j] * conjugate(found.channel[j]);
+    weight[j] = square_root(norm(product)), phase[j] = argument(product);
+  }
+  Displacement d = {};
+  Floats xx{}, xy{}, yy{};
+  for (int first = bank.channels - bank.orientations; first >= 0; first -= bank.orientations) {
+    for (int j = first; j < first + bank.orientations; ++j) {
+      const Wave& k = bank.waves[j];
+      const Floats wx = weight[j] * k.x;
+      xx += wx * k.x, xy += wx * k.y, yy += weight[j] * k.y * k.y;
+    }
+    if (already_close && first > 0) continue;
+    Floats fx{}, fy{};
+    for (int j = first; j < bank.channels; ++j) {
+      const Wave& k = bank.waves[j];
+      const Floats pull = weight[j] * wrap_turns(phase[j] - d.x * k.x - d.y * k.y);
+      fx += pull * k.x, fy += pull * k.y;
+    }
+    const Floats trace = xx + yy, unit = trace > 1e-30f ? 1 / trace : Floats{};
+    const Floats a = xx * unit + ridge, b = xy * unit, c = yy * unit + ridge;
+    const Floats gain = unit / greater(a * c - b * b, splat(ridge));
+    d.x += (c * fx - b * fy) * gain, d.y += (a * fy - b * fx) * gain;
+    const Floats spread = square_root((a - c) * (a - c) + 4 * b * b);
+    d.conditioning = greater(trace * unit - spread, Floats{});
+  }
+  return d;
+}
+
+void displace(const Bank& bank, const float* targets, const float* found, Size count, float* shifts,
+              float* conditioning) {
+  constexpr float kRidge = 1e-5f;
+  JetBatch a, b;
+  for (Size i = 0; i < count; i += kLanes) {
+    const int n = int(lesser<Size>(kLanes, count - i));
+    load_jets(bank.channels, targets + i * 2 * bank.channels, n, a);
+    load_jets(bank.channels, found + i * 2 * bank.channels, n, b);
+    const Displacement d = solve(bank, a, b, kRidge, false);
+    store_first(shifts + 2 * i, shuffle<lane::zipped<0>>(d.x, d.y), 2 * n);
+    store_first(shifts + 2 * i + kLanes, shuffle<lane::zipped<1>>(d.x, d.y), 2 * n - kLanes);
+    store_first(conditioning + i, d.conditioning, n);
+  }
+}
+
+// Moves out.points to where the targets match, sampling and solving `rounds` times. The jets are
+// those of the last sampling, carried over the last step by a phase shift. They may be `targets`.
+void match(const Bank& bank, const Grids* views, const int32_t* view_of, const float* targets,
+           Size count, int rounds, float ridge, const Matches& out) {
+  JetBatch target, found;
+  for (Size i = 0; i < count; i += kLanes) {
+    const int n = int(lesser<Size>(kLanes, count - i));
+    const Grids* lane_views[kLanes];
+    for (int j = 0; j < kLanes; ++j) lane_views[j] = views + view_of[i + lesser(j, n - 1)];
+    double* points = out.points + 2 * i;
+    load_jets(bank.channels, targets + i * 2 * bank.channels, n, target);
+    Displacement d = {};
+    for (int round = 0; round < rounds; ++round) {
+      for (int j = 0; j < n; ++j) {
+        points[2 * j] = clamp(points[2 * j], -1.0, double(views->width));
+        points[2 * j + 1] = clamp(points[2 * j + 1], -1.0, double(views->height));
+      }
+      sample_batch(bank, lane_views, points, n, found);
+      d = solve(bank, target, found, ridge, round > 0);
+      for (int j = 0; j < n; ++j) points[2 * j] += d.x[j], points[2 * j + 1] += d.y[j];
+    }
+    shift_phases(bank, d.x, d.y, found);
+    Floats inner{}, target_energy{}, found_energy{};
+    for (int j = 0; j < bank.channels; ++j) {
+      const Complex t = target.channel[j], f = found.channel[j];
+      inner += t.re * f.re + t.im * f.im, target_energy += norm(t), found_energy += norm(f);
+    }
+    const Floats strength = square_root(found_energy);
+    const Floats scale = square_root(target_energy) * strength;
+    store_jets(bank.channels, found, n, out.jets + i * 2 * bank.channels);
+    store_first(out.agreement + i, scale > 1e-30f ? inner / scale : Floats{}, n);
+    store_first(out.conditioning + i, d.conditioning, n);
+    store_first(out.strength + i, strength, n);
+  }
+}

@@ -1,0 +1,31 @@
+// Compiled once per instruction set; JV_ISA names the set and the one symbol that is exported.
+#include "kernels/table.h"
+
+#if defined(__SSE2__)
+#include <immintrin.h>
+#endif
+
+#define JV_STRING(name) #name
+#define JV_NAME(name) JV_STRING(name)
+
+namespace jv {
+namespace {
+// clang-format off: each header builds on those above it
+#include "kernels/simd.h"
+#include "kernels/simd_math.h"
+#include "kernels/pixels.h"
+#include "kernels/analysis.h"
+#include "kernels/jet_batch.h"
+#include "kernels/sampling.h"
+#include "kernels/synthesis.h"
+#include "kernels/patches.h"
+#include "kernels/displacement.h"
+#include "kernels/reconstruction.h"
+// clang-format on
+}  // namespace
+
+extern const Kernels JV_ISA = {
+    JV_NAME(JV_ISA), survey,      fill_strips, analyse, synthesise,
+    sample,          sum_patches, displace,    match,   reconstruct,
+};
+}  // namespace jv

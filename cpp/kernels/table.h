@@ -1,0 +1,131 @@
+// What baseline code and the per-instruction-set kernels share: plain data and one function table.
+// Nothing here may be an inline function, since it would be compiled once per instruction set.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+namespace jv {
+
+using Size = ptrdiff_t;
+
+// 64-byte aligned and uninitialised; defined in runtime/memory.cpp.
+void* acquire_memory(Size bytes);
+void release_memory(void* memory) noexcept;
+
+enum class Pixel { kUint8, kUint16, kFloat32, kFloat64 };
+enum class Border { kReflect, kConstant, kWrap };
+
+struct Image {  // row-major and contiguous
+  const void* data;
+  Pixel pixel;
+  int height, width;
+  Border border;
+};
+
+constexpr int kBandFloats = 16;  // a band holds up to 8 complex channels of one scale
+constexpr int kMaxChannels = 256;
+constexpr int kMinTaps = 3, kMaxTaps = 7;  // grid nodes per axis that give one jet
+constexpr int kTapTerms = 8;               // terms of the polynomial that gives a tap's weight
+constexpr int kStripWidth = 32;
+constexpr int kRowBlock = 16;
+
+// An orientation and, where the band has it, its mirror image in x. They share both filter passes.
+struct MirrorPair {
+  int first, mirror;  // channels within the band; mirror is -1 if absent
+  int y_plane;        // of the vertical pass: cosine here and sine next; 0 if ky = 0
+  bool oscillates_in_x;
+  const float* x_taps;       // [parity][reach][cos, -sin], with the envelope
+  const float* patch_x_wave;  // [cos, -sin][patch_columns], without it
+};
+
+struct Band {
+  int channel, count;  // first channel of the jet, and how many follow
+  int pair_count, y_frequencies;
+  MirrorPair pairs[kBandFloats / 2];
+  float dc;  // weight of the plain Gaussian that is subtracted; 0 where it cannot matter
+
+  // The decimated grid: node n lies at (n - margin) * half_stride / 2.
+  int half_stride, margin, taps, reach;
+  const float* y_taps;      // [parity][reach][envelope, then cos and -sin per y frequency]
+  const float* polynomial;  // [taps][kTapTerms], lowest power first, in 2 * fraction - 1
+
+  // Direct sums over a patch.
+  float width;
+  int patch_radius, patch_columns;
+  const float* patch_y_wave;  // laid out as one parity of y_taps, without the envelope
+};
+
+struct Wave {
+  float x, y;                 // turns per pixel
+  uint32_t fixed_x, fixed_y;  // 2^-32 turns per half pixel: exact phases far from the origin
+};
+
+struct Bank {
+  int channels, orientations, band_count;
+  bool dc_free;
+  const Band* bands;
+  const Wave* waves;
+};
+
+// One band's responses with their carriers removed.
+struct Grid {
+  float* nodes;  // [rows][columns][kBandFloats]
+  float* blur;   // [rows][columns], only if Band::dc is not 0
+  int first_row, end_row, columns;  // a grid may hold only some of an image's node rows
+};
+
+// Grids serve the points in [-1, width] x [-1, height].
+struct Grids {
+  const Grid* bands;
+  int height, width;
+};
+
+// The image less `offset`, extended above and below, in columns that the vertical pass streams.
+struct Strips {
+  float* data;  // [strip][rows][kStripWidth]
+  int top, rows;
+  float offset;
+};
+
+struct Tile {
+  int top, bottom, left, right;
+};
+
+struct DenseOutput {
+  float* data;  // [height][width][channels], complex unless `magnitude`
+  bool magnitude, bypass_cache;
+};
+
+struct Matches {  // a row per vertex
+  double* points;
+  float* jets;
+  float *agreement, *conditioning, *strength;
+};
+
+// The dual wavelets on one quadrant of a vertex's tile; see reconstruction.h.
+struct DualBasis {
+  float radius;
+  int half_size, rows, columns, even_terms, odd_terms;
+  const float* values;  // [columns / 8][rows / 8][terms][8 rows][8 columns][even, odd in x]
+  const int* sources;   // [terms][even, odd in x][2]: the jet's floats that are summed
+  const float* signs;   // like sources
+};
+
+struct Kernels {
+  const char* name;
+  bool (*survey)(const Image&, float* mean);
+  void (*fill_strips)(const Image&, const Strips&, int first_row, int count);
+  void (*analyse)(const Bank&, int band, const Image&, const Strips&, const Grid&, int first_row);
+  void (*synthesise)(const Bank&, const Grids&, Tile, const DenseOutput&);
+  void (*sample)(const Bank&, const Grids&, const double* points, Size count, float* jets);
+  void (*sum_patches)(const Bank&, const Image&, const double* points, Size count, float* jets);
+  void (*displace)(const Bank&, const float* targets, const float* found, Size count, float* shifts,
+                   float* conditioning);
+  void (*match)(const Bank&, const Grids* views, const int32_t* view_of, const float* targets,
+                Size count, int rounds, float ridge, const Matches&);
+  void (*reconstruct)(const Bank&, const DualBasis&, const double* points, const float* jets,
+                      Size count, Tile, float* image, int width);
+};
+
+}  // namespace jv

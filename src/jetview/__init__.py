@@ -1,0 +1,1 @@
+from jetview.kernels.bank import GaborBank

@@ -1,0 +1,21 @@
+"""Names for the array types used in annotations."""
+
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike as ArrayLike
+else:
+    ArrayLike = Any  # importing numpy.typing would slow every start
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Bools: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+Bytes: TypeAlias = np.ndarray[Any, np.dtype[np.uint8]]
+Indices: TypeAlias = np.ndarray[Any, np.dtype[np.signedinteger[Any]]]
+Float32: TypeAlias = np.ndarray[Any, np.dtype[np.float32]]
+Float64: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
+Complex128: TypeAlias = np.ndarray[Any, np.dtype[np.complex128]]
+Jets: TypeAlias = np.ndarray[Any, np.dtype[np.complex64]]
+# An array of any library that follows the array API standard.
+AnyArray: TypeAlias = Any

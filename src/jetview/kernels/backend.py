@@ -1,0 +1,58 @@
+"""What a backend provides. Arguments arrive checked; see `jetview.kernels.arguments`."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+from jetview.arrays import Array, Float32, Float64, Indices, Jets
+
+MODES = ("reflect", "constant", "wrap")
+
+
+class Matches(NamedTuple):
+    points: Float64
+    jets: Jets
+    agreement: Float32  # phase similarity with the target
+    conditioning: Float32  # 1 where both axes are equally well fixed, 0 on a straight edge
+    strength: Float32  # the found jet's norm
+
+
+class Backend(Protocol):
+    def transform(self, images: Array, mode: str, out: Array, threads: int) -> None:
+        """(B, H, W) into (B, H, W, C); a real `out` takes magnitudes."""
+
+    def respond(self, images: Array, mode: str, threads: int) -> Sequence[Any]:
+        """Each image's responses, in a form of the backend's own that has `nbytes`."""
+
+    def jets(self, images: Array, mode: str, points: Float64, ready: Any, threads: int) -> Jets:
+        """(B, H, W) at (1 or B, N, 2). `ready` is None or the single image's responses."""
+
+    def displacement(self, target: Jets, found: Jets, threads: int) -> tuple[Float32, Float32]:
+        """(N, 2) shifts and (N,) conditioning."""
+
+    def match(
+        self,
+        views: Sequence[Any],
+        view_of: Indices,
+        guesses: Float64,
+        targets: Jets,
+        rounds: int,
+        ridge: float,
+        threads: int,
+    ) -> Matches:
+        """Samples and displaces `rounds` times; vertex i is sought in views[view_of[i]]."""
+
+    def reconstruct(
+        self, points: Float64, jets: Jets, radius: float, out: Float32, threads: int
+    ) -> None:
+        """(G, N, 2) and (G, N, C) into (G, H, W)."""
+
+    def positions(
+        self, points: Float64, samples: Float64, novels: Float64, weights: Float64
+    ) -> Float64:
+        """(S, N, 2) seen by (S, 3, 4), as (G, 3, 4) see them; (G, S) weigh the residuals."""
+
+    def blend(self, jets: Jets, weights: Float64) -> Jets:
+        """(S, N, C) weighted by (G, S)."""
+
+    def errors(self, truths: Float32, index: Indices, images: Float32, max_shift: int) -> Float64:
+        """E between truths[index[g]] and images[g]; NaN where a pixel is not finite."""

@@ -1,0 +1,158 @@
+"""Every kernel in plain NumPy: the readable twin, and the baseline for benchmarks.
+
+It runs on one thread, whatever `threads` says.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from jetview.arrays import Array, Float32, Float64, Indices, Jets
+from jetview.kernels.backend import Matches
+from jetview.kernels.numpy_transform import ArrayTransform, Dense, rotation
+from jetview.kernels.wavelets import Wavelets
+
+_TWO_PI = np.float32(2 * np.pi)
+_TILE_VALUES = 1 << 20  # how many pixels of vertices' tiles are held at once
+
+
+class NumpyBackend:
+    def __init__(self, wavelets: Wavelets, tolerance: float) -> None:
+        self._wavelets = wavelets
+        self._k = wavelets.wave_vectors.astype(np.float32)
+        self._duals = lru_cache(maxsize=8)(self._make_duals)
+        self.arrays = ArrayTransform(wavelets, tolerance)
+
+    def transform(self, images: Array, mode: str, out: Array, threads: int) -> None:
+        for image, result in zip(images, out, strict=True):
+            dense = self.arrays.transform(image[None], mode)[0]
+            result[...] = dense if np.iscomplexobj(out) else np.abs(dense)
+
+    def respond(self, images: Array, mode: str, threads: int) -> Sequence[Dense]:
+        return [self.arrays.respond(image[None], mode) for image in images]
+
+    def jets(self, images: Array, mode: str, points: Float64, ready: Any, threads: int) -> Jets:
+        out = np.empty((len(images), points.shape[1], len(self._k)), np.complex64)
+        for i, image in enumerate(images):
+            out[i] = self.arrays.jets(image[None], mode, points[None, i % len(points)], ready)[0]
+        return out
+
+    def displacement(self, target: Jets, found: Jets, threads: int) -> tuple[Float32, Float32]:
+        return self._solve(target, found, 1e-5, already_close=False)
+
+    def _solve(
+        self, target: Jets, found: Jets, ridge: float, already_close: bool
+    ) -> tuple[Float32, Float32]:
+        product = target * found.conj()
+        weight, phase = np.abs(product), np.angle(product)
+        moments = self._k[:, [0, 0, 1]] * self._k[:, [0, 1, 1]]
+        shift = np.zeros((len(target), 2), np.float32)
+        firsts = range(0, len(self._k), self._wavelets.orientations)
+        for first in [0] if already_close else reversed(firsts):
+            k, w = self._k[first:], weight[:, first:]
+            residual = phase[:, first:] - shift @ k.T
+            residual -= _TWO_PI * np.rint(residual / _TWO_PI)
+            sums = np.hstack([(w * residual) @ k, w @ moments[first:]]).T
+            trace = sums[2] + sums[4]
+            fx, fy, xx, xy, yy = sums / np.where(trace > 1e-30, trace, np.inf)
+            a, c = xx + ridge, yy + ridge
+            step = np.stack([c * fx - xy * fy, a * fy - xy * fx]) / np.maximum(a * c - xy**2, ridge)
+            shift += step.T
+        return shift, np.maximum(xx + yy - np.hypot(xx - yy, 2 * xy), 0)
+
+    def match(
+        self,
+        views: Sequence[Dense],
+        view_of: Indices,
+        guesses: Float64,
+        targets: Jets,
+        rounds: int,
+        ridge: float,
+        threads: int,
+    ) -> Matches:
+        points, found = guesses.copy(), np.empty_like(targets)
+        members = {v: np.flatnonzero(view_of == v) for v in np.unique(view_of).tolist()}
+        for round_number in range(rounds):
+            for v, own in members.items():
+                corner = np.array(views[v].baseband.shape[2:0:-1]) - 2 * views[v].margin
+                points[own] = np.clip(points[own], -1, corner)
+                found[own] = self.arrays.sample(views[v], np.zeros_like(own), points[own])
+            shift, conditioning = self._solve(targets, found, ridge, round_number > 0)
+            points += shift
+        found *= rotation(shift @ self._k.T)
+        a, b = targets.view(np.float32), found.view(np.float32)
+        strength = np.sqrt(np.vecdot(b, b))
+        scale = np.sqrt(np.vecdot(a, a)) * strength
+        agreement = np.vecdot(a, b) / np.where(scale > 1e-30, scale, np.inf)
+        return Matches(points, found, agreement, conditioning, strength)
+
+    def _make_duals(self, half_size: int) -> tuple[Float32, Indices]:
+        steps = np.arange(-half_size, half_size + 1)
+        duals = self._wavelets.duals(steps.astype(np.float64)).astype(np.float32)
+        return duals.reshape(len(duals), -1), steps
+
+    def reconstruct(
+        self, points: Float64, jets: Jets, radius: float, out: Float32, threads: int
+    ) -> None:
+        duals, steps = self._duals(int(radius + 0.5))
+        height, width = out.shape[1:]
+        pad, block = len(steps), max(1, _TILE_VALUES // duals.shape[1])
+        stride = width + 2 * pad
+        tile = (steps[:, None] * stride + steps).ravel()
+        for own_points, own_jets, image in zip(points, jets, out, strict=True):
+            corner = np.array([width, height]) - 1 + radius
+            near = np.flatnonzero(((own_points >= -radius) & (own_points <= corner)).all(1))
+            canvas = np.zeros((height + 2 * pad) * stride, np.float32)
+            nearest = np.full_like(canvas, radius**2)
+            # Last vertex first, so that the earlier one wins a tie.
+            for part in np.array_split(near[::-1], len(near) // block + 1):
+                pixel = np.floor(own_points[part] + 0.5).astype(np.intp)
+                offset = (pixel - own_points[part]).astype(np.float32)
+                values = (own_jets[part] * rotation(offset @ self._k.T)).view(np.float32) @ duals
+                squares = (offset[..., None] + steps.astype(np.float32)) ** 2
+                distance = (squares[:, 1, :, None] + squares[:, 0, None, :]).ravel()
+                index = (((pixel + pad) @ [1, stride])[:, None] + tile).ravel()
+                np.minimum.at(nearest, index, distance)
+                owned = distance == nearest[index]
+                canvas[index[owned]] = values.ravel()[owned]
+            image[...] = canvas.reshape(-1, stride)[pad:-pad, pad:-pad]
+
+    def positions(
+        self, points: Float64, samples: Float64, novels: Float64, weights: Float64
+    ) -> Float64:
+        rays = samples[:, None, :2] - points[..., None] * samples[:, None, 2:]
+        rays = rays.transpose(1, 0, 2, 3).reshape(points.shape[1], 2 * len(samples), 4)
+        normal = rays.mT @ rays
+        ridge = 1e-12 * np.trace(normal[:, :3, :3], axis1=1, axis2=2)[:, None, None] * np.eye(3)
+        world = np.linalg.solve(normal[:, :3, :3] + ridge, -normal[:, :3, 3:])[..., 0]
+
+        def seen_by(cameras: Float64) -> Float64:
+            image = world @ cameras[:, :, :3].mT + cameras[:, None, :, 3]
+            projected: Float64 = image[..., :2] / np.maximum(image[..., 2:], 0.1)
+            return projected
+
+        return seen_by(novels) + np.tensordot(weights, points - seen_by(samples), 1)
+
+    def blend(self, jets: Jets, weights: Float64) -> Jets:
+        floats = np.tensordot(weights.astype(np.float32), jets.view(np.float32), 1)
+        return floats.view(np.complex64)
+
+    def errors(self, truths: Float32, index: Indices, images: Float32, max_shift: int) -> Float64:
+        pairs = zip(index, images, strict=True)
+        return np.array([_relative_error(truths[i], image, max_shift) for i, image in pairs])
+
+
+def _relative_error(a: Float32, b: Float32, max_shift: int) -> float:
+    span = np.maximum(a.max(), b.max()) - np.minimum(a.min(), b.min())
+    if span == 0 or not np.isfinite(span):
+        return 0.0 if span == 0 else np.nan
+    used = (a != 0) | (b != 0)
+    rows, columns = np.flatnonzero(used.any(1)), np.flatnonzero(used.any(0))
+    box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    a, b = np.pad(a[box], max_shift), np.pad(b[box], 2 * max_shift)
+    windows = np.lib.stride_tricks.sliding_window_view
+    sums = np.abs(windows(b, a.shape) - a).reshape(-1, a.size).sum(1)
+    counts = [np.count_nonzero(m) for m in (windows(b != 0, a.shape) | (a != 0)).reshape(-1, a.size)]
+    return float((sums / counts).min() / span)
