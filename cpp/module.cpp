@@ -12,6 +12,7 @@
 #include "gabor/matching.h"
 #include "gabor/reconstructor.h"
 #include "gabor/responses.h"
+#include "picture/segmentation.h"
 #include "runtime/dispatch.h"
 #include "runtime/require.h"
 
@@ -182,6 +183,50 @@ void reconstruct_into(const Reconstructor& self, const Array<double>& points, co
            threads);
 }
 
+Layers as_layers(Array<float>& layers) {
+  require_shape(layers, {kAny, kAny, kAny}, "layers");
+  require_sides(layers.shape(1), layers.shape(2));
+  require(layers.shape(0) == 2 || layers.shape(0) == 4, "layers are 1 or 3 colours and coverage");
+  return {layers.mutable_data(), int(layers.shape(0)), int(layers.shape(1)), int(layers.shape(2))};
+}
+
+Array<float> unpack_picture(const py::array& array, int factor) {
+  require_shape(array, {kAny, kAny, kAny}, "picture");
+  require_sides(array.shape(0), array.shape(1));
+  require(array.shape(2) >= 1 && array.shape(2) <= 4, "a picture has 1 to 4 channels");
+  require(factor >= 1 && factor <= kLongestSide, "factor is out of range");
+  const Picture picture = {array.data(), pixel_type(array), int(array.shape(0)),
+                           int(array.shape(1)), int(array.shape(2))};
+  Array<float> out({picture.channels < 3 ? 2 : 4, (picture.height + factor - 1) / factor,
+                    (picture.width + factor - 1) / factor});
+  const Layers layers = as_layers(out);
+  {
+    WithoutGil unlocked;
+    kernels().unpack(picture, factor, layers);
+  }
+  return out;
+}
+
+float segment_layers(Array<float> array, const std::optional<Array<float>>& plate) {
+  const Layers layers = as_layers(array);
+  if (plate) require_shape(*plate, {layers.count - 1, layers.height, layers.width}, "plate");
+  WithoutGil unlocked;
+  return segment(layers, plate ? plate->data() : nullptr);
+}
+
+void grey_of(Array<float> array, Array<float> out) {
+  const Layers layers = as_layers(array);
+  require_shape(out, {layers.height, layers.width}, "out");
+  if (layers.count == 4) kernels().weigh_colours(layers.data, out.size(), out.mutable_data());
+  else std::copy_n(layers.data, out.size(), out.mutable_data());
+}
+
+void bind_pictures(py::module_& m) {
+  m.def("unpack", &unpack_picture, "picture"_a, "factor"_a);
+  m.def("segment", &segment_layers, "layers"_a.noconvert(), "plate"_a);
+  m.def("grey", &grey_of, "layers"_a.noconvert(), "out"_a.noconvert());
+}
+
 void bind_gabor(py::module_& m) {
   py::class_<ScaleDesign>(m, "ScaleDesign")
       .def(py::init<double, double, int, int, std::vector<double>, std::vector<double>>(), "k"_a,
@@ -213,4 +258,5 @@ PYBIND11_MODULE(_core, m) {
   m.def("select_isa", &jv::select_isa, "name"_a);
   m.def("isa", [] { return jv::kernels().name; });
   jv::bind_gabor(m);
+  jv::bind_pictures(m);
 }

@@ -21,11 +21,13 @@ namespace {
 #include "kernels/patches.h"
 #include "kernels/displacement.h"
 #include "kernels/reconstruction.h"
+#include "kernels/unpacking.h"
+#include "kernels/backdrop.h"
 // clang-format on
 }  // namespace
 
 extern const Kernels JV_ISA = {
     JV_NAME(JV_ISA), survey,      fill_strips, analyse, synthesise,
-    sample,          sum_patches, displace,    match,   reconstruct,
+    sample,          sum_patches, displace,    match,   reconstruct, unpack, measure_distance, judge_pixels, weigh_colours,
 };
 }  // namespace jv

@@ -12,7 +12,7 @@ JV_INLINE int source_index(Size i, int n, Border border) {
 }
 
 // Calls f(pixels, scale), where scale brings integer types to [0, 1].
-template <class F> JV_INLINE void with_pixels(const Image& image, F&& f) {
+template <class Source, class F> JV_INLINE void with_pixels(const Source& image, F&& f) {
   switch (image.pixel) {
     case Pixel::kUint8: return f((const uint8_t*)image.data, 1.0f / 255);
     case Pixel::kUint16: return f((const uint16_t*)image.data, 1.0f / 65535);

@@ -20,6 +20,11 @@ constexpr int kRegisters = 16;
 
 #define JV_INLINE inline __attribute__((always_inline))
 #define JV_UNROLL _Pragma("GCC unroll 32")
+#if defined(__clang__)
+#define JV_INDEPENDENT
+#else
+#define JV_INDEPENDENT _Pragma("GCC ivdep")  // no iteration reads what another writes
+#endif
 
 using Floats = float __attribute__((vector_size(4 * kLanes)));
 using Ints = int32_t __attribute__((vector_size(4 * kLanes)));

@@ -112,6 +112,30 @@ struct DualBasis {
   const float* signs;   // like sources
 };
 
+struct Picture {  // interleaved; a second or fourth channel is alpha
+  const void* data;
+  Pixel pixel;
+  int height, width, channels;
+};
+
+struct Layers {  // planar floats
+  float* data;
+  int count, height, width;
+};
+
+constexpr int kSurfaceTerms = 6;  // 1, x, x^2, y, xy, y^2, with x and y in [-1, 1]
+
+struct Backdrop {
+  float surface[3][kSurfaceTerms];  // per colour
+  const float* plate;               // if not null, the backdrop itself; NaN where never seen
+  bool dark;                        // then anything darker is backdrop too
+  float tolerance;                  // of a pixel that simply matches
+  float curvature;                  // the most that shade may have; 0 if shade is not looked for
+  float key[3], saturation;         // the hue of a coloured backdrop; saturation 0 if neutral
+};
+
+enum Verdict : uint8_t { kObject, kShade, kBackdrop };
+
 struct Kernels {
   const char* name;
   bool (*survey)(const Image&, float* mean);
@@ -126,6 +150,10 @@ struct Kernels {
                 Size count, int rounds, float ridge, const Matches&);
   void (*reconstruct)(const Bank&, const DualBasis&, const double* points, const float* jets,
                       Size count, Tile, float* image, int width);
+  void (*unpack)(const Picture&, int factor, const Layers&);
+  float (*measure_distance)(const Layers&, const Backdrop&, float* distance);
+  void (*judge_pixels)(const Layers&, const Backdrop&, const float* distance, uint8_t* verdicts);
+  void (*weigh_colours)(const float* colours, Size area, float* grey);
 };
 
 }  // namespace jv

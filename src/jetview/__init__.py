@@ -1,1 +1,56 @@
-from jetview.kernels.bank import GaborBank
+"""Gabor jets, tracking, view interpolation and recognition from views of an object."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jetview.errors import InputError as InputError
+    from jetview.experiment.evaluate import evaluate as evaluate
+    from jetview.experiment.report import Report as Report
+    from jetview.geometry.camera import Camera as Camera
+    from jetview.graphs.graph import Graph as Graph
+    from jetview.graphs.interpolation import interpolate as interpolate
+    from jetview.graphs.tracking import Tracks as Tracks
+    from jetview.graphs.tracking import track as track
+    from jetview.kernels.bank import GaborBank as GaborBank
+    from jetview.kernels.bank import Responses as Responses
+    from jetview.kernels.relative_error import relative_error as relative_error
+    from jetview.pictures.layers import segment as segment
+    from jetview.pictures.layers import to_grey as to_grey
+    from jetview.views.graphs import grid_graph as grid_graph
+    from jetview.views.graphs import track_graph as track_graph
+    from jetview.views.loading import load_views as load_views
+    from jetview.views.viewset import View as View
+    from jetview.views.viewset import ViewSet as ViewSet
+
+__version__ = "0.1.0"
+
+# Modules load on first use, so that a program that needs only jets starts quickly.
+_EXPORTS = {
+    "errors": "InputError",
+    "experiment.evaluate": "evaluate",
+    "experiment.report": "Report",
+    "geometry.camera": "Camera",
+    "graphs.graph": "Graph",
+    "graphs.interpolation": "interpolate",
+    "graphs.tracking": "Tracks track",
+    "kernels.bank": "GaborBank Responses",
+    "kernels.relative_error": "relative_error",
+    "pictures.layers": "segment to_grey",
+    "views.graphs": "grid_graph track_graph",
+    "views.loading": "load_views",
+    "views.viewset": "View ViewSet",
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'jetview' has no attribute {name!r}")
+        value = globals()[name] = getattr(importlib.import_module(f"jetview.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_HOMES})

@@ -1,0 +1,1 @@
+"""The view-interpolation experiment of Peters and von der Malsburg."""

@@ -1,0 +1,1 @@
+"""Cameras, and what follows from their poses alone."""

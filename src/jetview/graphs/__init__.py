@@ -1,0 +1,1 @@
+"""Graphs of jets: laying them, tracking them and interpolating between them."""

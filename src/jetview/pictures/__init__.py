@@ -1,0 +1,1 @@
+"""Single pictures: reading them, finding the object in them and resampling them."""

@@ -1,0 +1,1 @@
+"""Sets of views of one object: their layouts on disk, their cameras and their working form."""

@@ -1,0 +1,1 @@
+"""One reader per way in which people store a capture. Each returns a `Layout`."""

@@ -1,0 +1,137 @@
+"""A set of views of one object, each with a camera."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, overload
+
+import numpy as np
+
+from jetview.arrays import Array, ArrayLike, Float32, Float64
+from jetview.errors import InputError
+from jetview.geometry.camera import Camera, angle_between, rotation_from_angles
+from jetview.kernels import arguments as check
+from jetview.pictures.frames import ArrayFrame, Frame
+from jetview.pictures.layers import as_picture
+from jetview.views.capture import Capture, check_view_count
+from jetview.views.poses import Poses, Stated, settle_poses
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One picture as it was given, the object's coverage of each pixel, and its camera."""
+
+    name: str
+    image: Array  # (H, W) or (H, W, channels)
+    mask: Float32  # (H, W), from 0 to 1
+    camera: Camera
+    layers: Float32  # the colours on black, then the mask
+    scale: float  # from these pixels to the set's working pixels
+
+
+class ViewSet:
+    """Views of one object. Pictures are read on demand, and a plain ring's cameras are fitted when
+    `cameras`, `pan` or `tilt` is first used.
+
+    `views[i]` is a `View`; a slice, an index array or a mask gives a smaller `ViewSet`.
+    """
+
+    def __init__(self, frames: Sequence[Frame], shape: tuple[int, int], stated: Stated, source: str, layout: str) -> None:
+        check_view_count(len(frames), source)
+        self.capture = Capture(frames, shape)
+        self.shape, self.source, self.layout = shape, source, layout
+        self._stated = stated
+
+    @classmethod
+    def from_arrays(
+        cls,
+        images: Sequence[ArrayLike] | Array,
+        pan: ArrayLike | None = None,
+        tilt: ArrayLike | None = None,
+        roll: ArrayLike | None = None,
+        masks: Sequence[ArrayLike] | Array | None = None,
+        cameras: Camera | Sequence[Camera] | None = None,
+    ) -> "ViewSet":
+        """Pictures in memory, with their angles in degrees or with their `cameras`.
+
+        Without `tilt` they are one ring, whose cameras are fitted; without `pan` too, a ring of
+        equal steps.
+        """
+        count = len(images)
+        check_view_count(count, "images")
+        if isinstance(images, np.ndarray):
+            check.check_image_shape(images.shape[:3], "images")
+        if masks is not None and len(masks) != count:
+            raise InputError(f"there are {count} images but {len(masks)} masks")
+        frames = [
+            ArrayFrame(f"image {i}", np.asarray(image), None if masks is None else np.asarray(masks[i]))
+            for i, image in enumerate(images)
+        ]
+        shape = as_picture(frames[0].image, "image 0").shape[:2]
+        for frame in frames:
+            if frame.image.shape[:2] != shape:
+                raise InputError(f"{frame.name} has shape {frame.image.shape}, but image 0 has {shape}")
+        if cameras is None:
+            stated = Stated.from_angles(count, pan, tilt, roll)
+        elif len(cameras) != count or not (pan is tilt is roll is None):
+            raise InputError(f"give one camera for each of the {count} images, and then no angles")
+        else:
+            stated = Stated.from_cameras(cameras if isinstance(cameras, Camera) else Camera.stack(cameras))
+        return cls(frames, shape, stated, "the arrays", "arrays")
+
+    @cached_property
+    def poses(self) -> Poses:
+        return settle_poses(self.capture, self._stated)
+
+    @property
+    def cameras(self) -> Camera:
+        """One camera per view, in the pixels of the pictures as given."""
+        return self.poses.cameras
+
+    @property
+    def pan(self) -> Float64:
+        """Degrees in [0, 360)."""
+        return self._stated.pan if self._stated.labelled else self.poses.pan
+
+    @property
+    def tilt(self) -> Float64:
+        return self.poses.tilt if self._stated.tilt is None else self._stated.tilt
+
+    @property
+    def names(self) -> list[str]:
+        return [frame.name for frame in self.capture.frames]
+
+    def nearest(self, pan: float, tilt: float | None = None) -> int:
+        """The index of the view closest to this pose; without `tilt`, closest in pan."""
+        tilts = self.tilt if tilt is not None else 0
+        wanted, known = rotation_from_angles(pan, tilt or 0, 0), rotation_from_angles(self.pan, tilts, 0)
+        return int((angle_between(known[:, 2], wanted[2]) + 1e-3 * angle_between(known[:, 0], wanted[0])).argmin())
+
+    def __len__(self) -> int:
+        return len(self.capture.frames)
+
+    @overload
+    def __getitem__(self, index: int) -> View: ...
+    @overload
+    def __getitem__(self, index: slice | Sequence[int] | Array) -> "ViewSet": ...
+    def __getitem__(self, index: Any) -> "View | ViewSet":
+        if not isinstance(index, int | np.integer):
+            chosen = np.arange(len(self))[index]
+            frames = [self.capture.frames[i] for i in chosen]
+            return ViewSet(frames, self.shape, self._stated.subset(chosen), self.source, self.layout)
+        frame, layers = self.capture.frames[index], self.capture.layers(int(index))
+        picture = frame.read(1)[0]
+        image = picture[..., 0] if picture.shape[2] == 1 else picture
+        return View(frame.name, image, layers[-1], self.cameras[index], layers, self.capture.zoom)
+
+    def __iter__(self) -> Iterator[View]:
+        return (self[i] for i in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<ViewSet of {len(self)} views, {self.shape[1]} x {self.shape[0]}, from {self.source}>"
+
+
+def checked_views(views: Any, name: str = "views") -> ViewSet:
+    if not isinstance(views, ViewSet):
+        raise TypeError(f"{name} must be a ViewSet from load_views, got {type(views).__name__}")
+    return views
