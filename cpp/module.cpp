@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
+#include <cstring>
 
 #include "gabor/matching.h"
 #include "gabor/reconstructor.h"
@@ -221,7 +222,24 @@ void grey_of(Array<float> array, Array<float> out) {
   else std::copy_n(layers.data, out.size(), out.mutable_data());
 }
 
+void draw_toy_into(const Array<float>& parts, const Array<float>& view, Array<float> array,
+                   Array<float> depth) {
+  const Layers layers = as_layers(array);
+  require(layers.count == 4, "the toy is in colour");
+  require_shape(parts, {kAny, sizeof(ToyPart) / sizeof(float)}, "parts");
+  require_shape(view, {7, 3}, "view");
+  require_shape(depth, {layers.height, layers.width}, "depth");
+  ToyScene scene = {
+      {}, {}, {}, reinterpret_cast<const ToyPart*>(parts.data()), int(parts.shape(0))};
+  std::memcpy(&scene, view.data(), view.nbytes());
+  float* depths = depth.mutable_data();
+  WithoutGil unlocked;
+  kernels().draw_toy(scene, layers, depths);
+}
+
 void bind_pictures(py::module_& m) {
+  m.def("draw_toy", &draw_toy_into, "parts"_a, "view"_a, "layers"_a.noconvert(),
+        "depth"_a.noconvert());
   m.def("unpack", &unpack_picture, "picture"_a, "factor"_a);
   m.def("segment", &segment_layers, "layers"_a.noconvert(), "plate"_a);
   m.def("grey", &grey_of, "layers"_a.noconvert(), "out"_a.noconvert());

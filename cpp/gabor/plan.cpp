@@ -64,8 +64,8 @@ Plan::Plan(const std::vector<ScaleDesign>& scales, int orientations, double dc, 
       waves_.push_back(make_wave(scale.k * cos(angle), scale.k * sin(angle)));
     }
   }
-  bank_ = {int(waves_.size()), orientations, int(bands_.size()), dc_free, bands_.data(),
-           waves_.data()};
+  bank_ = {int(waves_.size()), orientations, int(bands_.size()), dc_free,
+           bands_.data(),      waves_.data()};
 }
 
 const float* Plan::keep(const std::vector<double>& table) {

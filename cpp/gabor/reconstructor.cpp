@@ -71,8 +71,14 @@ Reconstructor::Reconstructor(std::shared_ptr<const Plan> plan, const double* qua
       }
     }
   }
-  basis_ = {float(radius),           side - 1,      blocks * kBlock, blocks * kBlock,
-            int(terms[0][0].size()), int(terms[1][0].size()), values_.get(), sources_.data(),
+  basis_ = {float(radius),
+            side - 1,
+            blocks * kBlock,
+            blocks * kBlock,
+            int(terms[0][0].size()),
+            int(terms[1][0].size()),
+            values_.get(),
+            sources_.data(),
             signs_.data()};
 }
 

@@ -16,7 +16,8 @@ double analysis_cost(const Bank& bank, const Image& image) {
   for (int b = 0; b < bank.band_count; ++b) {
     const Band& band = bank.bands[b];
     const double stride = band.half_stride / 2.0;
-    const double rows = image.height / stride + band.taps, columns = image.width / stride + band.taps;
+    const double rows = image.height / stride + band.taps,
+                 columns = image.width / stride + band.taps;
     cost += rows * (0.07 * image.width * (band.reach + 4) + 0.14 * columns * (band.reach + 12));
   }
   return cost;
@@ -46,11 +47,10 @@ int first_node(const Band& band, int pixel) {
 
 void sum_patches(const Bank& bank, const Image& image, const double* points, Size count,
                  float* jets, int threads) {
-  parallel_chunks(count, 32, useful_threads(threads, patch_cost(bank) * count),
-                  [&](Size i, Size n) {
-                    kernels().sum_patches(bank, image, points + 2 * i, n,
-                                          jets + i * 2 * bank.channels);
-                  });
+  parallel_chunks(
+      count, 32, useful_threads(threads, patch_cost(bank) * count), [&](Size i, Size n) {
+        kernels().sum_patches(bank, image, points + 2 * i, n, jets + i * 2 * bank.channels);
+      });
 }
 
 // Beyond this an output no longer stays in cache, and reading it before writing it is waste.
@@ -116,11 +116,10 @@ void Responses::allocate(int top, int bottom) {
 
 void Responses::sample(const double* points, Size count, float* jets, int threads) const {
   const Bank& bank = plan_->bank();
-  parallel_chunks(count, 1024, useful_threads(threads, sample_cost(bank) * count),
-                  [&](Size i, Size n) {
-                    kernels().sample(bank, grids(), points + 2 * i, n,
-                                     jets + i * 2 * bank.channels);
-                  });
+  parallel_chunks(
+      count, 1024, useful_threads(threads, sample_cost(bank) * count), [&](Size i, Size n) {
+        kernels().sample(bank, grids(), points + 2 * i, n, jets + i * 2 * bank.channels);
+      });
 }
 
 void Responses::transform(const std::shared_ptr<const Plan>& plan, const Image& image,

@@ -78,6 +78,8 @@ void match(const Bank& bank, const Grids* views, const int32_t* view_of, const f
         points[2 * j + 1] = clamp(points[2 * j + 1], -1.0, double(views->height));
       }
       sample_batch(bank, lane_views, points, n, found);
+      for (Size j = i + kLanes; round == 0 && j < lesser(i + 2 * kLanes, count); ++j)
+        prefetch_nodes(bank, views[view_of[j]], out.points + 2 * j);
       d = solve(bank, target, found, ridge, round > 0);
       for (int j = 0; j < n; ++j) points[2 * j] += d.x[j], points[2 * j + 1] += d.y[j];
     }

@@ -9,7 +9,7 @@ struct JetBatch {
 template <class Row> JV_INLINE void load_jets(int channels, Row row, JetBatch& batch) {
   for (int f = 0; f < 2 * channels; f += kLanes) {
     Floats rows[kLanes];
-    JV_UNROLL for (int i = 0; i < kLanes; ++i) rows[i] = load_first(row(i) + f, 2 * channels - f);
+  JV_UNROLL for (int i = 0; i < kLanes; ++i) rows[i] = load_first(row(i) + f, 2 * channels - f);
     transpose(rows);
     JV_UNROLL for (int i = 0; i < kLanes; i += 2)
       batch.channel[(f + i) / 2] = {rows[i], rows[i + 1]};

@@ -23,11 +23,13 @@ namespace {
 #include "kernels/reconstruction.h"
 #include "kernels/unpacking.h"
 #include "kernels/backdrop.h"
+#include "kernels/toy.h"
 // clang-format on
 }  // namespace
 
 extern const Kernels JV_ISA = {
-    JV_NAME(JV_ISA), survey,      fill_strips, analyse, synthesise,
-    sample,          sum_patches, displace,    match,   reconstruct, unpack, measure_distance, judge_pixels, weigh_colours,
+    JV_NAME(JV_ISA), survey,           fill_strips,  analyse,       synthesise,
+    sample,          sum_patches,      displace,     match,         reconstruct,
+    unpack,          measure_distance, judge_pixels, weigh_colours, draw_toy,
 };
 }  // namespace jv

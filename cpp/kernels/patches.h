@@ -33,7 +33,8 @@ JV_INLINE int disc_height(int radius, int left, int count) {
   return int(__builtin_sqrtf(float(greater(0, radius * (radius + 1) - x * x))));
 }
 
-// The vertical sums of kWide vectors of columns from `left` on: the plain one, then each frequency's.
+// The vertical sums of kWide vectors of columns from `left` on: the plain one, then each
+// frequency's.
 template <int kWide>
 JV_INLINE void sum_columns(const Band& band, const Patch& patch, const float* below,
                            const float* above, int left, Lookahead& ahead,
@@ -43,7 +44,7 @@ JV_INLINE void sum_columns(const Band& band, const Patch& patch, const float* be
     Floats sums[kWide][1 + 2 * n.value] = {};
     const float *down = patch.centre + left, *up = down, *waves = band.patch_y_wave;
     for (int t = 0; t <= height; ++t, down += patch.stride, up -= patch.stride) {
-      JV_UNROLL for (int w = 0; w < kWide; ++w) {
+  JV_UNROLL for (int w = 0; w < kWide; ++w) {
         const Floats a = (load(down + w * kLanes) - patch.level) * below[t];
         const Floats b = (load(up + w * kLanes) - patch.level) * above[t];
         add_waves<n.value>(sums[w], a + b, a - b, waves[0], waves + 1 + 2 * first);

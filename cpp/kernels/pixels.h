@@ -14,10 +14,14 @@ JV_INLINE int source_index(Size i, int n, Border border) {
 // Calls f(pixels, scale), where scale brings integer types to [0, 1].
 template <class Source, class F> JV_INLINE void with_pixels(const Source& image, F&& f) {
   switch (image.pixel) {
-    case Pixel::kUint8: return f((const uint8_t*)image.data, 1.0f / 255);
-    case Pixel::kUint16: return f((const uint16_t*)image.data, 1.0f / 65535);
-    case Pixel::kFloat32: return f((const float*)image.data, 1.0f);
-    case Pixel::kFloat64: return f((const double*)image.data, 1.0f);
+    case Pixel::kUint8:
+      return f((const uint8_t*)image.data, 1.0f / 255);
+    case Pixel::kUint16:
+      return f((const uint16_t*)image.data, 1.0f / 65535);
+    case Pixel::kFloat32:
+      return f((const float*)image.data, 1.0f);
+    case Pixel::kFloat64:
+      return f((const double*)image.data, 1.0f);
   }
 }
 
@@ -30,8 +34,7 @@ template <class T> JV_INLINE Floats load_pixels(const T* from) {
 #elif defined(__AVX2__)
   if constexpr (sizeof(T) == 1)
     return to_floats((Ints)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i*)from)));
-  if constexpr (sizeof(T) == 2)
-    return to_floats((Ints)_mm256_cvtepu16_epi32(load<__m128i>(from)));
+  if constexpr (sizeof(T) == 2) return to_floats((Ints)_mm256_cvtepu16_epi32(load<__m128i>(from)));
 #endif
   if constexpr (sizeof(T) == 4) return load(from);
   Floats v;

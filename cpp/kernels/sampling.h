@@ -91,6 +91,22 @@ void sample_batch(const Bank& bank, const Grids* const* views, const double* poi
   }
 }
 
+// Asks for the nodes around a point ahead of time; they are rarely in cache when tracking begins.
+JV_INLINE void prefetch_nodes(const Bank& bank, const Grids& grids, const double* point) {
+  const float x = float(clamp(point[0], 0.0, grids.width - 1.0));
+  const float y = float(clamp(point[1], 0.0, grids.height - 1.0));
+  for (int b = 0; b < bank.band_count; ++b) {
+    const Band& band = bank.bands[b];
+    const Grid& grid = grids.bands[b];
+    const float per_pixel = 2.0f / band.half_stride, first = band.margin + 1 - 0.5f * band.taps;
+    const Size node = Size(y * per_pixel + first) * grid.columns + Size(x * per_pixel + first);
+    // Neighbouring vertices share most nodes of the coarser bands.
+    for (int r = 0; r < band.taps; ++r)
+      for (int c = b ? band.taps / 2 : 0; c < band.taps; ++c)
+        __builtin_prefetch(grid.nodes + (node + Size(r) * grid.columns + c) * kBandFloats, 0, 2);
+  }
+}
+
 void sample(const Bank& bank, const Grids& grids, const double* points, Size count, float* jets) {
   const Grids* views[kLanes];
   for (auto& view : views) view = &grids;

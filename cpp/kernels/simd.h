@@ -130,7 +130,7 @@ JV_INLINE void finish_streaming() {
 
 template <int Block> JV_INLINE void swap_blocks(Floats (&rows)[kLanes]) {
   if constexpr (Block < kLanes) {
-    JV_UNROLL for (int i = 0; i < kLanes; ++i) {
+  JV_UNROLL for (int i = 0; i < kLanes; ++i) {
       if (i & Block) continue;
       const Floats a = rows[i], b = rows[i | Block];
       rows[i] = shuffle<lane::blocks<Block, 0>>(a, b);

@@ -4,7 +4,7 @@
 // given its x carrier; each pixel row then combines a few stretched rows, which stay in L1.
 #pragma once
 
-constexpr int kSpan = 16;  // pixels across a column
+constexpr int kSpan = 16;          // pixels across a column
 constexpr int kRowsPerVisit = 32;  // that one band writes in place before the next has its turn
 constexpr int kParts = kBandFloats / kLanes;
 
@@ -57,8 +57,9 @@ struct Column {  // of one band
 template <int kTaps>
 JV_INLINE void stretch_rows(const Band& band, const Grid& grid, Column& column) {
   const int first_row = column.next_row;
-  const Size rows[] = {Size(first_row - grid.first_row) * grid.columns,
-                       Size(lesser(first_row + 1, grid.end_row - 1) - grid.first_row) * grid.columns};
+  const Size rows[] = {
+      Size(first_row - grid.first_row) * grid.columns,
+      Size(lesser(first_row + 1, grid.end_row - 1) - grid.first_row) * grid.columns};
   StretchedRow* to[] = {column.ring + first_row % (kTaps + 1),
                         column.ring + (first_row + 1) % (kTaps + 1)};
   const float* nodes = grid.nodes;
@@ -68,7 +69,7 @@ JV_INLINE void stretch_rows(const Band& band, const Grid& grid, Column& column) 
     const PixelTaps* taps = column.across + x;
     Floats z[kTogether][2][kParts];
     const auto each = [&](auto f) __attribute__((always_inline)) {
-      JV_UNROLL for (int i = 0; i < kTogether; ++i) JV_UNROLL for (int r = 0; r < 2; ++r)
+  JV_UNROLL for (int i = 0; i < kTogether; ++i) JV_UNROLL for (int r = 0; r < 2; ++r)
         JV_UNROLL for (int part = 0; part < kParts; ++part) f(i, r, part, z[i][r][part]);
     };
     JV_UNROLL for (int t = 0; t < kTaps; ++t)

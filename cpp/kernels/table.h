@@ -35,7 +35,7 @@ struct MirrorPair {
   int first, mirror;  // channels within the band; mirror is -1 if absent
   int y_plane;        // of the vertical pass: cosine here and sine next; 0 if ky = 0
   bool oscillates_in_x;
-  const float* x_taps;       // [parity][reach][cos, -sin], with the envelope
+  const float* x_taps;        // [parity][reach][cos, -sin], with the envelope
   const float* patch_x_wave;  // [cos, -sin][patch_columns], without it
 };
 
@@ -70,8 +70,8 @@ struct Bank {
 
 // One band's responses with their carriers removed.
 struct Grid {
-  float* nodes;  // [rows][columns][kBandFloats]
-  float* blur;   // [rows][columns], only if Band::dc is not 0
+  float* nodes;                     // [rows][columns][kBandFloats]
+  float* blur;                      // [rows][columns], only if Band::dc is not 0
   int first_row, end_row, columns;  // a grid may hold only some of an image's node rows
 };
 
@@ -136,6 +136,18 @@ struct Backdrop {
 
 enum Verdict : uint8_t { kObject, kShade, kBackdrop };
 
+struct ToyPart {
+  float centre[3], to_sphere[3][3], colours[2][3];
+  float waves[5][4];  // turns per world unit, then a phase
+};
+
+struct ToyScene {
+  float starts[3][3], headings[3][3];  // times (x, y, 1), they give a pixel's ray
+  float light[3];
+  const ToyPart* parts;
+  int count;
+};
+
 struct Kernels {
   const char* name;
   bool (*survey)(const Image&, float* mean);
@@ -154,6 +166,7 @@ struct Kernels {
   float (*measure_distance)(const Layers&, const Backdrop&, float* distance);
   void (*judge_pixels)(const Layers&, const Backdrop&, const float* distance, uint8_t* verdicts);
   void (*weigh_colours)(const float* colours, Size area, float* grey);
+  void (*draw_toy)(const ToyScene&, const Layers&, float* depth);
 };
 
 }  // namespace jv

@@ -87,7 +87,8 @@ Misses fit_backdrop(const Layers& layers, Backdrop& backdrop) {
   float spread = INFINITY;
   for (int i = 0; i < kSamples && spread > 0; i += kSamplesPerSide / 2) {
     Backdrop flat = {};
-    const int corner_or_middle = i < kSamples / 2 && i % kSamplesPerSide ? i + kSamplesPerSide / 2 - 1 : i;
+    const int corner_or_middle =
+        i < kSamples / 2 && i % kSamplesPerSide ? i + kSamplesPerSide / 2 - 1 : i;
     for (int c = 0; c < 3; ++c) flat.surface[c][0] = samples[corner_or_middle].colour[c];
     const float own = quantile(misses_of(samples, flat), 0.45);
     if (own < spread) spread = own, backdrop = flat;

@@ -37,8 +37,10 @@ float dim_level(Misses misses, float contrast) {
   return quantile(misses, 0.98);
 }
 
-void choose_rules(Backdrop& backdrop, int colours, const Misses& misses, float noise, float contrast) {
-  backdrop.tolerance = std::clamp(4.5f * noise, kLeastTolerance * contrast, kMostTolerance * contrast);
+void choose_rules(Backdrop& backdrop, int colours, const Misses& misses, float noise,
+                  float contrast) {
+  backdrop.tolerance =
+      std::clamp(4.5f * noise, kLeastTolerance * contrast, kMostTolerance * contrast);
   if (backdrop.plate) return;
   float colour[3], mean = 0, chroma = 0;
   for (int c = 0; c < colours; ++c) {
@@ -85,10 +87,12 @@ void thicken(const Mask& mask) {
   const Size width = mask.width;
   for (Size row = width; row + width < mask.area(); row += width)
     for (Size i = row + 1; i < row + width - 1; ++i)
-      mask.object[i] = before[i] | before[i - 1] | before[i + 1] | before[i - width] | before[i + width];
+      mask.object[i] =
+          before[i] | before[i - 1] | before[i + 1] | before[i - width] | before[i + width];
 }
 
-// Takes back what thickening covered, and the shade that was not smooth only because an edge is near.
+// Takes back what thickening covered, and the shade that was not smooth only because an edge is
+// near.
 void regrow_backdrop(const Mask& mask, const uint8_t* verdicts, const float* distance,
                      float tolerance, int rounds) {
   const Size width = mask.width;
@@ -110,10 +114,12 @@ void regrow_backdrop(const Mask& mask, const uint8_t* verdicts, const float* dis
   }
 }
 
-// Keeps the region that differs most from the backdrop, and others that are not negligible beside it.
+// Keeps the region that differs most from the backdrop, and others that are not negligible beside
+// it.
 std::vector<Run> keep_object(const Mask& mask, const float* distance, float contrast) {
   std::vector<Run> runs = find_regions(mask.object, mask.height, mask.width, 1, true), kept;
-  if (std::all_of(runs.begin(), runs.end(), [&](const Run& r) { return r.region == runs[0].region; }))
+  if (std::all_of(runs.begin(), runs.end(),
+                  [&](const Run& r) { return r.region == runs[0].region; }))
     return runs;
   std::vector<float> mass(runs.size());
   std::vector<bool> at_border(runs.size());
@@ -125,7 +131,8 @@ std::vector<Run> keep_object(const Mask& mask, const float* distance, float cont
   const float most = *std::max_element(mass.begin(), mass.end());
   for (const Run& run : runs) {
     // Beside the object, what reaches in from the border is more often a stand or a wall.
-    if (mass[run.region] >= (at_border[run.region] ? 0.5f : kSmallestPart) * most) kept.push_back(run);
+    if (mass[run.region] >= (at_border[run.region] ? 0.5f : kSmallestPart) * most)
+      kept.push_back(run);
     else mask.set(run, 0);
   }
   return kept;
@@ -157,7 +164,8 @@ EdgePixel unmix(const Layers& layers, const Mask& mask, const float* distance, i
   EdgePixel pixel = {index, {}, std::clamp(along / length, 0.05f, 1.0f)};
   for (int c = 0; c < colours; ++c) {
     const float* layer = layers.data + c * area;
-    pixel.colour[c] = std::max(layer[index] - (1 - pixel.coverage) * layer[outer], std::min(layer[index], 0.0f));
+    pixel.colour[c] =
+        std::max(layer[index] - (1 - pixel.coverage) * layer[outer], std::min(layer[index], 0.0f));
   }
   return pixel;
 }
@@ -173,7 +181,8 @@ void compose(const Layers& layers, const Mask& mask, const std::vector<Run>& run
     const uint8_t* up = run.y ? row - mask.width : row;
     const uint8_t* down = run.y + 1 < mask.height ? row + mask.width : row;
     for (int x = run.left; x < run.right; ++x)
-      if (!(up[x] & down[x]) || (x == run.left && x > 0) || (x == run.right - 1 && run.right < mask.width))
+      if (!(up[x] & down[x]) || (x == run.left && x > 0) ||
+          (x == run.right - 1 && run.right < mask.width))
         edge.push_back(unmix(layers, mask, distance, x, run.y));
   }
   for (int c = 0; c <= colours; ++c) {
@@ -185,7 +194,8 @@ void compose(const Layers& layers, const Mask& mask, const std::vector<Run>& run
       if (c == colours) std::fill(layer + mask.start(run), layer + done, 1.0f);
     }
     std::fill(layer + done, layer + area, 0.0f);
-    for (const EdgePixel& pixel : edge) layer[pixel.index] = c == colours ? pixel.coverage : pixel.colour[c];
+    for (const EdgePixel& pixel : edge)
+      layer[pixel.index] = c == colours ? pixel.coverage : pixel.colour[c];
   }
 }
 
@@ -194,7 +204,8 @@ void compose(const Layers& layers, const Mask& mask, const std::vector<Run>& run
 float segment(const Layers& layers, const float* plate) {
   const Size area = Size(layers.height) * layers.width;
   const auto distance = make_buffer<float>(area);
-  const auto verdicts = make_buffer<uint8_t>(area + kBandFloats), object = make_buffer<uint8_t>(area);
+  const auto verdicts = make_buffer<uint8_t>(area + kBandFloats),
+             object = make_buffer<uint8_t>(area);
   Backdrop backdrop = {};
   backdrop.plate = plate;
   const Misses misses = fit_backdrop(layers, backdrop);
@@ -205,7 +216,8 @@ float segment(const Layers& layers, const float* plate) {
   kernels().judge_pixels(layers, backdrop, distance.get(), verdicts.get());
 
   const Mask mask = {object.get(), layers.height, layers.width};
-  std::transform(verdicts.get(), verdicts.get() + area, mask.object, [](uint8_t v) { return v == kObject; });
+  std::transform(verdicts.get(), verdicts.get() + area, mask.object,
+                 [](uint8_t v) { return v == kObject; });
   const int seal = backdrop.curvature > 0 ? 1 + std::min(layers.height, layers.width) / 200 : 0;
   for (int i = 0; i < seal; ++i) thicken(mask);
   // On a dark backdrop a hole cannot be told from a dark part.

@@ -1,4 +1,4 @@
-// Fresh pages cost more than the kernels that fill them, so a few blocks are kept for reuse.
+// Fresh pages cost more than the kernels that fill them, so some blocks are kept for reuse.
 // The pool is lock-free: a fork at any moment leaves the child with a usable one.
 #include "runtime/memory.h"
 
@@ -14,7 +14,7 @@ namespace {
 
 constexpr Size kHeader = 64;  // holds the size class and keeps the alignment
 constexpr std::align_val_t kAlignment{64};
-constexpr int kClassesPerDoubling = 4, kSlots = 4;
+constexpr int kClassesPerDoubling = 4, kSlots = 256;
 constexpr Size kSmallest = 4096, kHugePage = 2 << 20;
 #if defined(JV_SANITIZE)
 constexpr int kClasses = 0;  // exact sizes let the sanitizer see every overrun
@@ -46,7 +46,8 @@ void* acquire_memory(Size bytes) {
   if (size_class < kClasses) {
     bytes = class_bytes(size_class);
     for (auto& slot : pool[size_class])
-      if (char* block = slot.exchange(nullptr)) return kept -= bytes, block + kHeader;
+      if (char* block = slot.load() ? slot.exchange(nullptr) : nullptr)
+        return kept -= bytes, block + kHeader;
   }
   char* block = static_cast<char*>(::operator new(bytes + kHeader, kAlignment));
   prefer_huge_pages(block, bytes);
@@ -60,7 +61,8 @@ void release_memory(void* memory) noexcept {
   if (size_class < kClasses && kept + class_bytes(size_class) <= kMostKept) {
     for (auto& slot : pool[size_class]) {
       char* empty = nullptr;
-      if (slot.compare_exchange_strong(empty, block)) return void(kept += class_bytes(size_class));
+      if (!slot.load() && slot.compare_exchange_strong(empty, block))
+        return void(kept += class_bytes(size_class));
     }
   }
   ::operator delete(block, kAlignment);

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from jetview.errors import InputError as InputError
     from jetview.experiment.evaluate import evaluate as evaluate
+    from jetview.experiment.figure import save_figure as save_figure
     from jetview.experiment.report import Report as Report
     from jetview.geometry.camera import Camera as Camera
     from jetview.graphs.graph import Graph as Graph
@@ -17,9 +18,12 @@ if TYPE_CHECKING:
     from jetview.kernels.relative_error import relative_error as relative_error
     from jetview.pictures.layers import segment as segment
     from jetview.pictures.layers import to_grey as to_grey
+    from jetview.system import system_info as system_info
     from jetview.views.graphs import grid_graph as grid_graph
     from jetview.views.graphs import track_graph as track_graph
     from jetview.views.loading import load_views as load_views
+    from jetview.views.summary import save_contact_sheet as save_contact_sheet
+    from jetview.views.toy import Toy as Toy
     from jetview.views.viewset import View as View
     from jetview.views.viewset import ViewSet as ViewSet
 
@@ -29,6 +33,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "errors": "InputError",
     "experiment.evaluate": "evaluate",
+    "experiment.figure": "save_figure",
     "experiment.report": "Report",
     "geometry.camera": "Camera",
     "graphs.graph": "Graph",
@@ -37,8 +42,11 @@ _EXPORTS = {
     "kernels.bank": "GaborBank Responses",
     "kernels.relative_error": "relative_error",
     "pictures.layers": "segment to_grey",
+    "system": "system_info",
     "views.graphs": "grid_graph track_graph",
     "views.loading": "load_views",
+    "views.summary": "save_contact_sheet",
+    "views.toy": "Toy",
     "views.viewset": "View ViewSet",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

@@ -48,27 +48,45 @@ def evaluate(
     max_shift = check.whole_number(max_shift, "max_shift", 0, MAX_SHIFT)
     check.one_of(method, "method", METHODS)
     if len(checked_views(views)) < _LEAST_VIEWS:
-        raise InputError(f"{views.source} has too few views: {len(views)}, where a cell needs {_LEAST_VIEWS}")
+        raise InputError(
+            f"{views.source} has too few views: {len(views)}, where a cell needs {_LEAST_VIEWS}"
+        )
     with Workers(threads) as workers:
         working = WorkingViews(views.capture, views.cameras)
         cameras = working.cameras
         cells = lay_cells(views.poses.sense * views.pan % 360, views.tilt)
         stage = Stage(bank, cameras, cameras.projection, working.radius, threshold)
         scorer = Scorer(stage, cells, working.shape, radius, max_shift, bool(controls), method)
-        errors = np.concatenate(Sweep(working, cells, stage, scorer, spacing).run(workers, progress))
+        errors = np.concatenate(
+            Sweep(working, cells, stage, scorer, spacing).run(workers, progress)
+        )
     possible, untrackable = int(scorer.possible.sum()), int(scorer.untrackable.sum())
-    if errors["is_sample"].all() or (len(errors) < _LEAST_DEFINED * possible and 2 * untrackable > len(views)):
-        raise InputError(f"nothing in {views.source} can be scored: {_why_empty(cells, untrackable, threshold, method)}")
-    example = max(scorer.examples.values(), key=lambda e: (len(e.samples), -abs(views.tilt[e.samples[0]] - 20), e.novel), default=None)
+    if errors["is_sample"].all() or (
+        len(errors) < _LEAST_DEFINED * possible and 2 * untrackable > len(views)
+    ):
+        raise InputError(
+            f"nothing in {views.source} can be scored: {_why_empty(cells, untrackable, threshold, method)}"
+        )
+    example = max(
+        scorer.examples.values(),
+        key=lambda e: (len(e.samples), -abs(views.tilt[e.samples[0]] - 20), e.novel),
+        default=None,
+    )
     errors = errors[np.argsort(errors["start"], kind="stable")]
-    return Report(errors, possible, len(views), untrackable, _typical_reach(scorer.reach, cells), example)
+    return Report(
+        errors, possible, len(views), untrackable, _typical_reach(scorer.reach, cells), example
+    )
 
 
 def _why_empty(cells: Cells, untrackable: int, threshold: float, method: str) -> str:
     linked = cells.right.steps > 0
     if 2 * untrackable > np.count_nonzero(linked):
         step = np.median(cells.right.degrees[linked, 1] if linked.any() else cells.up.degrees[:, 1])
-        cause = f"tracking needs {LONGEST_TURN:g} or less" if step > LONGEST_TURN else "their jets do not match"
+        cause = (
+            f"tracking needs {LONGEST_TURN:g} or less"
+            if step > LONGEST_TURN
+            else "their jets do not match"
+        )
         return f"its views are too far apart to track (typically {step:.3g} degrees; {cause})"
     if not (cells.right.steps + cells.up.steps > 1).any():
         return "there are too few views at different poses for any to lie between two others"
@@ -84,4 +102,6 @@ def _typical_reach(reach: Float64, cells: Cells) -> tuple[float, float]:
         counted = reached[(room >= 0.8 * np.quantile(room, 0.8)) & (reached > 0)]
         return round(float(np.median(counted)), 6) if len(counted) else 0.0
 
-    return median(reach[:, 0], cells.right.degrees[:, -1]), median(reach[:, 1], cells.up.degrees[:, -1])
+    return median(reach[:, 0], cells.right.degrees[:, -1]), median(
+        reach[:, 1], cells.up.degrees[:, -1]
+    )

@@ -62,8 +62,14 @@ class Report:
     @property
     def matrix(self) -> Float64:
         """(5, 7): mean E by tilt and pan offset, to the nearest 7.2 degrees; NaN without entries."""
-        offsets = [np.rint(self.errors[name] / MATRIX_STEP).astype(np.intp) for name in ("tilt_offset", "pan_offset")]
-        cell, size = np.ravel_multi_index(offsets, _MATRIX_SHAPE, mode="clip"), math.prod(_MATRIX_SHAPE)
+        offsets = [
+            np.rint(self.errors[name] / MATRIX_STEP).astype(np.intp)
+            for name in ("tilt_offset", "pan_offset")
+        ]
+        cell, size = (
+            np.ravel_multi_index(offsets, _MATRIX_SHAPE, mode="clip"),
+            math.prod(_MATRIX_SHAPE),
+        )
         counts = np.bincount(cell, minlength=size)
         means = np.bincount(cell, self.errors["E"], size) / np.where(counts, counts, np.nan)
         return means.reshape(_MATRIX_SHAPE)
@@ -71,7 +77,9 @@ class Report:
     @property
     def covering_views(self) -> int:
         """How many cells of the typical size cover the hemisphere, or the ring if there is one."""
-        spans = (whole / part - 1e-6 for whole, part in zip((360, 90), self.reach, strict=True) if part)
+        spans = (
+            whole / part - 1e-6 for whole, part in zip((360, 90), self.reach, strict=True) if part
+        )
         return math.prod(math.ceil(span) for span in spans)
 
     def to_dict(self) -> dict[str, Any]:
@@ -93,11 +101,19 @@ class Report:
             rows.append(("too far apart to track", f"{self.untrackable:,} of {self.views:,} cells"))
         lines = [f"{name:<24}{value}" for name, value in rows]
         lines += ["", "mean E by offset from the start view, in degrees"]
-        lines.append("tilt\\pan" + "".join(f"{MATRIX_STEP * i:8.1f}" for i in range(_MATRIX_SHAPE[1])))
+        lines.append(
+            "tilt\\pan" + "".join(f"{MATRIX_STEP * i:8.1f}" for i in range(_MATRIX_SHAPE[1]))
+        )
         for i, row in reversed(list(enumerate(self.matrix))):
             if not np.isnan(row).all():
                 values = "".join(f"{'-':>8}" if math.isnan(e) else f"{e:8.4f}" for e in row)
                 lines.append(f"{MATRIX_STEP * i:8.1f}{values}")
         pan, tilt = self.reach
         size, whole = (f"{pan:.1f} x {tilt:.1f}", "hemisphere") if tilt else (f"{pan:.1f}", "ring")
-        return "\n".join([*lines, "", f"Cells of {size} degrees cover the {whole} in {self.covering_views} views."])
+        return "\n".join(
+            [
+                *lines,
+                "",
+                f"Cells of {size} degrees cover the {whole} in {self.covering_views} views.",
+            ]
+        )

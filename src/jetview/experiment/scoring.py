@@ -55,10 +55,22 @@ class Example(NamedTuple):
 
 class Scorer:
     def __init__(
-        self, stage: Stage, cells: Cells, shape: tuple[int, int], radius: float, max_shift: int, controls: bool, method: str
+        self,
+        stage: Stage,
+        cells: Cells,
+        shape: tuple[int, int],
+        radius: float,
+        max_shift: int,
+        controls: bool,
+        method: str,
     ) -> None:
         self._stage, self._cells, self._shape = stage, cells, shape
-        self._radius, self._max_shift, self._controls, self._method = radius, max_shift, controls, method
+        self._radius, self._max_shift, self._controls, self._method = (
+            radius,
+            max_shift,
+            controls,
+            method,
+        )
         self._towards = stage.cameras.towards
         count = len(self._towards)
         self._truths = _ImageStore(shape, count)
@@ -75,7 +87,9 @@ class Scorer:
 
     def remember(self, view: int, graph: Vertices) -> None:
         image = self._truths.add(view)
-        self._stage.bank.kernels.reconstruct(graph.points[None], graph.jets[None], self._radius, image, 1)
+        self._stage.bank.kernels.reconstruct(
+            graph.points[None], graph.jets[None], self._radius, image, 1
+        )
         if self._controls:
             span = max(float(np.ptp(image)), 1e-30)
             self._blank[view] = np.abs(image).sum() / max(np.count_nonzero(image), 1) / span
@@ -95,7 +109,9 @@ class Scorer:
         reached &= np.bincount(cell, reached & ~is_sample, len(starts))[cell] > 0
         self.possible[starts] = np.bincount(cell, minlength=len(starts))
         self.untrackable[starts] = block.right.untrackable | block.up.untrackable
-        self.reach[starts] = np.column_stack([p.degrees[starts, b.steps] for p, b in zip(paths, bundles, strict=True)])
+        self.reach[starts] = np.column_stack(
+            [p.degrees[starts, b.steps] for p, b in zip(paths, bundles, strict=True)]
+        )
 
         table = np.zeros(np.count_nonzero(reached), ENTRY)
         cell, row, column, novel = (values[reached] for values in (cell, row, column, novel))
@@ -105,20 +121,40 @@ class Scorer:
         table["blank"] = self._blank[novel]
         present = samples != starts[:, None]
         present[:, 0] = True
-        weights = sample_weights(self._towards[samples[cell]], self._towards[novel, None])[:, 0] * present[cell]
+        weights = (
+            sample_weights(self._towards[samples[cell]], self._towards[novel, None])[:, 0]
+            * present[cell]
+        )
         weights /= weights.sum(1, keepdims=True)
         errors = np.full((2, len(table)), np.nan)
         bounds = np.searchsorted(cell, np.arange(len(starts) + 1)).tolist()
         for g, own in enumerate(slice(*pair) for pair in zip(bounds, bounds[1:], strict=False)):
             if own.start < own.stop:
                 rows, used = block.right.rows(g), present[g]
-                graphs = [block.graphs[g]] + [Vertices(b.points[rows], b.jets[rows]) for b, u in zip(bundles, used[1:], strict=True) if u]
-                self._score_cell(graphs, samples[g, used], novel[own], np.compress(used, weights[own], 1), errors[:, own])
+                graphs = [block.graphs[g]] + [
+                    Vertices(b.points[rows], b.jets[rows])
+                    for b, u in zip(bundles, used[1:], strict=True)
+                    if u
+                ]
+                self._score_cell(
+                    graphs,
+                    samples[g, used],
+                    novel[own],
+                    np.compress(used, weights[own], 1),
+                    errors[:, own],
+                )
         table["E"], table["nearest"] = errors
         block.table = table[~np.isnan(errors[0])]
         del block.graphs, block.right, block.up
 
-    def _score_cell(self, graphs: list[Vertices], samples: Indices, novels: Indices, weights: Float64, errors: Float64) -> None:
+    def _score_cell(
+        self,
+        graphs: list[Vertices],
+        samples: Indices,
+        novels: Indices,
+        weights: Float64,
+        errors: Float64,
+    ) -> None:
         stage, kernels = self._stage, self._stage.bank.kernels
         points, jets = (np.array(parts) for parts in zip(*graphs, strict=True))
         singular = None
@@ -127,14 +163,18 @@ class Scorer:
             singular = np.isnan(positions).any((1, 2))
             positions[singular] = 0
         else:
-            positions = kernels.positions(points, stage.projections[samples], stage.projections[novels], weights)
+            positions = kernels.positions(
+                points, stage.projections[samples], stage.projections[novels], weights
+            )
         blended, slots = kernels.blend(jets, weights), self._truths.slots[novels]
         step = max(1, _IMAGES_AT_ONCE // (self._shape[0] * self._shape[1]))
         images = np.empty((max(step, len(graphs)), *self._shape), np.float32)
         for part in (slice(i, i + step) for i in range(0, len(novels), step)):
             made = images[: len(slots[part])]
             kernels.reconstruct(positions[part], blended[part], self._radius, made, 1)
-            errors[0, part] = kernels.errors(self._truths.images, slots[part], made, self._max_shift)
+            errors[0, part] = kernels.errors(
+                self._truths.images, slots[part], made, self._max_shift
+            )
         if singular is not None:
             errors[0, singular] = np.nan
         if self._controls:
@@ -143,9 +183,19 @@ class Scorer:
             errors[1] = kernels.errors(self._truths.images, slots, images[nearest], self._max_shift)
         if int(samples[0]) in self._showcase:
             i = int(weights.max(1).argmin())  # the view furthest from all samples
-            kernels.reconstruct(positions[i : i + 1], blended[i : i + 1], self._radius, images[:1], 1)
+            kernels.reconstruct(
+                positions[i : i + 1], blended[i : i + 1], self._radius, images[:1], 1
+            )
             truth = self._truths.images[slots[i]].copy()
-            self.examples[int(samples[0])] = Example(samples.tolist(), list(points), int(novels[i]), positions[i], truth, images[0].copy(), errors[0, i])
+            self.examples[int(samples[0])] = Example(
+                samples.tolist(),
+                list(points),
+                int(novels[i]),
+                positions[i],
+                truth,
+                images[0].copy(),
+                errors[0, i],
+            )
 
 
 class _ImageStore:

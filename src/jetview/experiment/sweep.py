@@ -32,10 +32,14 @@ class _Batch:
 
 
 class Sweep:
-    def __init__(self, working: WorkingViews, cells: Cells, stage: Stage, scorer: Scorer, spacing: float) -> None:
+    def __init__(
+        self, working: WorkingViews, cells: Cells, stage: Stage, scorer: Scorer, spacing: float
+    ) -> None:
         self._working, self._cells, self._stage, self._scorer = working, cells, stage, scorer
         self._lattice = Lattice(working.shape, spacing)
-        self._batches = _split(stage.cameras.pan, stage.cameras.tilt, _BATCH_PIXELS // np.prod(working.shape))
+        self._batches = _split(
+            stage.cameras.pan, stage.cameras.tilt, _BATCH_PIXELS // np.prod(working.shape)
+        )
         self._graphs: dict[int, Vertices] = {}
         self._batch_of = np.empty(len(cells.rows), np.intp)
         for number, views in enumerate(self._batches):
@@ -60,7 +64,7 @@ class Sweep:
                 tasks += [partial(self._start, block, previous.responses) for block in fresh]
                 tasks += [partial(block.climb, previous.responses) for block in blocks]
                 blocks += fresh
-            tasks[:0] = [partial(self._scorer.score, block) for block in ready]
+            tasks += [partial(self._scorer.score, block) for block in ready]
             if batch:
                 tasks += self._reading(batch, number)
             if number == 0:

@@ -43,7 +43,9 @@ class Camera:
         return cls(rotation, ones, ones * centre, 0 * ones, np.full(ones.shape[:-1], np.inf))
 
     @classmethod
-    def from_opencv(cls, matrix: ArrayLike, rotation: ArrayLike, translation: ArrayLike) -> "Camera":
+    def from_opencv(
+        cls, matrix: ArrayLike, rotation: ArrayLike, translation: ArrayLike
+    ) -> "Camera":
         """Perspective, from K and the R and t that take the world to the camera."""
         k, r, t = (np.asarray(a, np.float64) for a in (matrix, rotation, translation))
         if not (t[..., 2] > 0).all():
@@ -131,7 +133,9 @@ class Camera:
 
 
 def rotation_from_angles(pan: ArrayLike, tilt: ArrayLike, roll: ArrayLike) -> Float64:
-    p, t, r = np.radians(np.broadcast_arrays(*(np.asarray(a, np.float64) for a in (pan, tilt, roll))))
+    p, t, r = np.radians(
+        np.broadcast_arrays(*(np.asarray(a, np.float64) for a in (pan, tilt, roll)))
+    )
     right = np.stack([np.cos(p), np.sin(p), 0 * p], -1)
     down = np.stack([np.sin(t) * np.sin(p), -np.sin(t) * np.cos(p), -np.cos(t)], -1)
     forwards = np.stack([-np.cos(t) * np.sin(p), np.cos(t) * np.cos(p), -np.sin(t)], -1)

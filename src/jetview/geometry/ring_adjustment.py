@@ -42,7 +42,9 @@ def adjust_ring(pan: Float64, tracks: Sequence[RingTracks], centre: Float64) -> 
     """`centre` is a point of the image near the axis. None if the tracks say too little."""
     if sum(track.weights[1:].sum() for track in tracks) < _LEAST_WEIGHT:
         return None
-    motion = np.concatenate([(t.points[1] - t.points[0]) * np.sqrt(t.weights[1, :, None]) for t in tracks])
+    motion = np.concatenate(
+        [(t.points[1] - t.points[0]) * np.sqrt(t.weights[1, :, None]) for t in tracks]
+    )
     along = np.linalg.eigh(motion.T @ motion)[1][:, 1]
     # Seen from high above, motion has no main direction; the axis is then taken as upright.
     sideways = abs(along[1]) > 0.8 and np.linalg.cond(motion.T @ motion) > 2
@@ -85,10 +87,18 @@ def _descend(
             heights.append(height)
         hessian[2:, 2:] += prior
         gradient[2:] -= prior @ (state.frames - [*centre, 0]).ravel()
-        step = np.linalg.solve(hessian + np.diag(np.r_[30.0, 30.0, np.full(3 * count, 1e-6)]), gradient)
-        state = _State(state.angles + np.clip(step[:2], -0.5, 0.5), state.frames + step[2:].reshape(-1, 3))
+        step = np.linalg.solve(
+            hessian + np.diag(np.r_[30.0, 30.0, np.full(3 * count, 1e-6)]), gradient
+        )
+        state = _State(
+            state.angles + np.clip(step[:2], -0.5, 0.5), state.frames + step[2:].reshape(-1, 3)
+        )
     height = np.concatenate(heights)
-    return state, float(np.median(np.concatenate(misses))), float(height.sum() / max(np.abs(height).sum(), 1e-9))
+    return (
+        state,
+        float(np.median(np.concatenate(misses))),
+        float(height.sum() / max(np.abs(height).sum(), 1e-9)),
+    )
 
 
 def _linearise(
@@ -99,7 +109,10 @@ def _linearise(
     zoom = np.exp(frames[:, 2])
     rows = (zoom[:, None, None] * rotations[:, :2]).reshape(-1, 3)
     seen = (track.points - frames[:, None, :2]).transpose(1, 0, 2).reshape(count, -1)
-    products, weights = (rows[:, :, None] * rows[:, None]).reshape(-1, 9), track.weights.T.repeat(2, 1)
+    products, weights = (
+        (rows[:, :, None] * rows[:, None]).reshape(-1, 9),
+        track.weights.T.repeat(2, 1),
+    )
     robust = weights
     for _ in range(2):
         used = robust

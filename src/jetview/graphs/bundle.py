@@ -13,8 +13,8 @@ from jetview.kernels.backend import Matches
 from jetview.kernels.bank import GaborBank
 
 LONGEST_TURN = 21.0  # degrees between two views, beyond which jets no longer resemble each other
-_SHARE_AGREEING = 0.3  # of a graph's vertices, below which a step has failed
-_ROUNDS = 2
+# A graph's mean phase agreement: about 0.3 between unrelated views, above 0.5 between neighbours.
+_TRACKED = 0.44
 
 
 class Vertices(NamedTuple):
@@ -85,14 +85,18 @@ class Bundle:
 
     def _step(self, graphs: Indices, views: list[Any]) -> None:
         rows, counts = self._vertices_of(graphs), self._counts[graphs]
-        found = self._match(graphs, rows, views, np.arange(len(graphs), dtype=np.int32).repeat(counts))
+        found = self._match(
+            graphs, rows, views, np.arange(len(graphs), dtype=np.int32).repeat(counts)
+        )
 
         def per_graph(values: Array) -> Array:
-            means: Array = np.add.reduceat(values, counts.cumsum() - counts, dtype=np.float32) / counts
+            means: Array = (
+                np.add.reduceat(values, counts.cumsum() - counts, dtype=np.float32) / counts
+            )
             return means
 
         agreeing = found.agreement >= AGREEMENT
-        failed = stopped = per_graph(agreeing) < _SHARE_AGREEING
+        failed = stopped = per_graph(found.agreement) < _TRACKED
         if self._looks is not None:
             looks = np.abs(found.jets)
             alike = np.vecdot(looks, self._looks[rows]) / np.maximum(found.strength, 1e-30)
@@ -115,7 +119,10 @@ class Bundle:
         sweep = self._stage.radius * np.radians(self._turns[graphs, self.steps[graphs]].max())
         if sweep < 0.75 * bank.reach:
             guesses = points + self._velocity[rows]
-            return bank.kernels.match(views, view_of, guesses, targets, _ROUNDS, RIDGE, 1)
+            # With a prediction, one solve is close enough to carry on from; a path's ends get more.
+            steps = self.steps[graphs]
+            rounds = 2 if steps.min() == 0 or (steps + 1 == self._lengths[graphs]).any() else 1
+            return bank.kernels.match(views, view_of, guesses, targets, rounds, RIDGE, 1)
         tries = 2 * int(sweep / (0.8 * bank.reach)) + 3
         seeds = np.concatenate([self._seeds(graph, tries) for graph in graphs.tolist()])
         return search(bank, views, view_of, seeds, targets, self._origins[rows], view_of)

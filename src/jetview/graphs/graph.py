@@ -65,7 +65,9 @@ class Lattice:
     """The square grid over images of one size."""
 
     def __init__(self, shape: tuple[int, ...], spacing: float) -> None:
-        y, x = (np.arange(min(spacing // 2, (side - 1) / 2), side - 0.5, spacing) for side in shape[:2])
+        y, x = (
+            np.arange(min(spacing // 2, (side - 1) / 2), side - 0.5, spacing) for side in shape[:2]
+        )
         self._points = np.stack(np.meshgrid(x, y), -1).reshape(-1, 2).astype(np.float64)
         self._pixels = np.rint(self._points).astype(np.intp) @ [1, shape[1]]
 

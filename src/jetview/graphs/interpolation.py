@@ -73,4 +73,6 @@ def interpolate(graphs: Sequence[Graph], camera: Camera, method: str = "least_sq
     tracked = [graph.valid for graph in graphs if graph.valid is not None]
     valid = np.logical_and.reduce(tracked) if tracked else None
     blended = kernels.blend(jets, weights)[0]
-    return replace(first, points=positions[0], jets=blended, camera=camera, valid=valid, confidence=None)
+    return replace(
+        first, points=positions[0], jets=blended, camera=camera, valid=valid, confidence=None
+    )

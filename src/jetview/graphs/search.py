@@ -35,10 +35,16 @@ def search(
     scores = np.empty((count, tries), np.float32)
     step = max(1, _PAIRS_AT_ONCE // tries)
     for part in (slice(i, i + step) for i in range(0, count, step)):
-        repeated = (view_of[part].repeat(tries), seeds[part].reshape(-1, 2), targets[part].repeat(tries, 0))
+        repeated = (
+            view_of[part].repeat(tries),
+            seeds[part].reshape(-1, 2),
+            targets[part].repeat(tries, 0),
+        )
         tried = bank.kernels.match(views, *repeated, 2, RIDGE, threads)
         drift = np.hypot(*(tried.points - repeated[1]).T) / bank.reach
-        scores[part] = (np.maximum(tried.agreement, 0) ** 3 * (1 - 0.2 * np.minimum(drift, 2))).reshape(-1, tries)
+        scores[part] = (
+            np.maximum(tried.agreement, 0) ** 3 * (1 - 0.2 * np.minimum(drift, 2))
+        ).reshape(-1, tries)
     scores += 1.5 * neighbourhood_mean(scores, origins / (1.6 * bank.reach), group)
     best = seeds[np.arange(count), scores.argmax(1)]
     return bank.kernels.match(views, view_of, best, targets, 3, RIDGE, threads)
@@ -65,5 +71,7 @@ def disc_offsets(radius: float, bank: GaborBank) -> Float64:
     pitch = 1.15 * bank.reach
     steps = np.arange(-int(1.2 * radius / pitch) - 1, int(1.2 * radius / pitch) + 2)
     row, column = np.meshgrid(steps, steps)
-    offsets: Float64 = pitch * np.column_stack([(column + row % 2 / 2).ravel(), row.ravel() * 0.866])
+    offsets: Float64 = pitch * np.column_stack(
+        [(column + row % 2 / 2).ravel(), row.ravel() * 0.866]
+    )
     return offsets[np.hypot(*offsets.T) <= radius + 0.3 * pitch]

@@ -52,7 +52,9 @@ class _Frame:
 
     def match(self, guesses: Float64, targets: Jets) -> Matches:
         view = np.zeros(len(guesses), np.int32)
-        return self.bank.kernels.match(self.responses, view, guesses, targets, _ROUNDS, RIDGE, self.threads)
+        return self.bank.kernels.match(
+            self.responses, view, guesses, targets, _ROUNDS, RIDGE, self.threads
+        )
 
     def holds(self, points: Float64) -> Bools:
         x, y = points.T
@@ -121,7 +123,11 @@ def follow(
             holds = (found.agreement >= AGREEMENT) & (found.strength > floor)
             valid = valid & holds & frame.holds(found.points)
             velocity = (found.points - points) * valid[:, None]
-            points, jets, confidence = found.points, found.jets, found.agreement * found.conditioning
+            points, jets, confidence = (
+                found.points,
+                found.jets,
+                found.agreement * found.conditioning,
+            )
         yield Step(points, jets, valid, np.clip(confidence, 0, 1) * valid)
         previous = frame
 
@@ -135,7 +141,9 @@ def _images(frames: Iterable[ArrayLike]) -> Iterator[Array]:
         if lead:
             raise ValueError(f"frame {number} must have shape (H, W), got {np.shape(frame)}")
         if shape not in (None, images.shape[1:]):
-            raise ValueError(f"frame {number} has shape {images.shape[1:]}, but frame 0 has {shape}")
+            raise ValueError(
+                f"frame {number} has shape {images.shape[1:]}, but frame 0 has {shape}"
+            )
         shape = images.shape[1:]
         yield images[0]
 
@@ -190,11 +198,17 @@ def _wide_search(
         # Chance matches scatter; true ones move like another point nearby.
         apart = np.linalg.norm(points[:, None] - points, axis=2)
         alike = np.linalg.norm(motion[:, None] - motion, axis=2) < 1 + 0.15 * apart
-        supported = (alike & good & (apart > 2 * bank.reach) & (apart < 10 * bank.reach)).sum(1) >= 2
+        supported = (alike & good & (apart > 2 * bank.reach) & (apart < 10 * bank.reach)).sum(
+            1
+        ) >= 2
         return motion, good & ((supported & (good.mean() > 0.1)) | (found.agreement > 0.95))
 
     motion, success = around(points, _SEARCH_RADIUS)
-    if previous and success.mean() < 0.5 and min(frame.image.shape) >= _LEVEL_FACTOR * _SMALLEST_LEVEL:
+    if (
+        previous
+        and success.mean() < 0.5
+        and min(frame.image.shape) >= _LEVEL_FACTOR * _SMALLEST_LEVEL
+    ):
         small, places = previous.reduced(), rescale(points, 1 / _LEVEL_FACTOR)
         coarse, held = _wide_search(small, frame.reduced(), places, small.jets(places))
         if held.any():

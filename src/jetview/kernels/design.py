@@ -104,7 +104,9 @@ def _fit_interpolation(k: float, width: float, taps: int, half_stride: int) -> _
     envelope = _Envelope(narrowed, stride, np.array([1.0, 0.0, 0.0, 0.0]))
     terms = envelope.terms(frequencies)
     nodes = weighted_waves((np.arange(taps) - (taps - 1) / 2) * stride)
-    wanted = weighted_waves(_NODES * stride / 2) * np.exp(-0.5 * (width * frequencies[:, None]) ** 2)
+    wanted = weighted_waves(_NODES * stride / 2) * np.exp(
+        -0.5 * (width * frequencies[:, None]) ** 2
+    )
     wanted = wanted.reshape(-1, _TERMS)
     for steps_left in reversed(range(4)):  # Gauss-Newton, with the weights projected out
         q, r = np.linalg.qr((nodes * (terms @ envelope.correction)[:, None]).reshape(-1, taps))
@@ -159,7 +161,9 @@ def _shortest_envelope(k: float, envelope: _Envelope, allowed: float) -> Float64
     while True:
         change = -ideal[..., None]
         kept = forms[:, :reach]
-        change[:, :reach] = -np.linalg.solve(kept[..., :reach], kept[..., reach:] @ change[:, reach:])
+        change[:, :reach] = -np.linalg.solve(
+            kept[..., :reach], kept[..., reach:] @ change[:, reach:]
+        )
         if (change.transpose(0, 2, 1) @ forms @ change).max() <= energy * allowed**2 / 2:
             taps: Float64 = (ideal + change[..., 0])[:, :reach]
             return taps

@@ -154,5 +154,7 @@ def _relative_error(a: Float32, b: Float32, max_shift: int) -> float:
     a, b = np.pad(a[box], max_shift), np.pad(b[box], 2 * max_shift)
     windows = np.lib.stride_tricks.sliding_window_view
     sums = np.abs(windows(b, a.shape) - a).reshape(-1, a.size).sum(1)
-    counts = [np.count_nonzero(m) for m in (windows(b != 0, a.shape) | (a != 0)).reshape(-1, a.size)]
+    counts = [
+        np.count_nonzero(m) for m in (windows(b != 0, a.shape) | (a != 0)).reshape(-1, a.size)
+    ]
     return float((sums / counts).min() / span)

@@ -11,7 +11,22 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from jetview.arrays import Array
 from jetview.errors import InputError, first_line
 
-SUFFIXES = frozenset(".png .jpg .jpeg .tif .tiff .webp .bmp .ppm .pgm .pnm .gif .avif".split())
+SUFFIXES = frozenset(
+    [
+        ".png",
+        ".jpg",
+        ".jpeg",
+        ".tif",
+        ".tiff",
+        ".webp",
+        ".bmp",
+        ".ppm",
+        ".pgm",
+        ".pnm",
+        ".gif",
+        ".avif",
+    ]
+)
 MAX_PIXELS = 160_000_000
 # Pillow would hand some other formats to outside programs.
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "PPM", "GIF", "AVIF")
@@ -68,7 +83,9 @@ def read_picture(path: str | Path, upright: bool = True, shrink: int = 1) -> tup
         turned = upright and _orientation(image) != 1
         width, height = image.size
         # A partial block at the edge would shift a mirrored picture.
-        usable = (f for f in (8, 4, 2) if not (shrink % f or (turned and (width % f or height % f))))
+        usable = (
+            f for f in (8, 4, 2) if not (shrink % f or (turned and (width % f or height % f)))
+        )
         factor = next(usable, 1)
         if factor > 1 and image.format in ("JPEG", "MPO") and min(width, height) >= 8 * factor:
             image.draft(None, (width // factor, height // factor))

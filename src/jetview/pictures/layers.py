@@ -96,9 +96,12 @@ def object_box(coverage: Float32) -> Float64:
     return np.array(spans, np.float64).T + np.array([[0], [1]])
 
 
-def to_bytes(layers: Float32) -> Bytes:
-    """(H, W, planes) uint8."""
-    return (np.clip(layers, 0, 1) * 255 + 0.5).astype(np.uint8).transpose(1, 2, 0).copy()
+def to_picture(layers: Float32, alpha: bool = False) -> Bytes:
+    """(H, W) or (H, W, 3) uint8 on black; with `alpha`, one more channel and the colours as they are."""
+    if alpha:
+        layers = np.concatenate([layers[:-1] / np.maximum(layers[-1], 1e-6), layers[-1:]])
+    planes = (np.clip(layers if alpha else layers[:-1], 0, 1) * 255 + 0.5).astype(np.uint8)
+    return planes[0] if len(planes) == 1 else np.stack(list(planes), -1)
 
 
 def crop_and_zoom(layers: Float32, corner: Float64, zoom: float, shape: tuple[int, int]) -> Float32:
@@ -115,7 +118,9 @@ def crop_and_zoom(layers: Float32, corner: Float64, zoom: float, shape: tuple[in
         return source
     x0, y0 = corner - (left, top)
     box = (x0, y0, x0 + width / zoom, y0 + height / zoom)
-    planes = (Image.fromarray(p).resize((width, height), Image.Resampling.BICUBIC, box) for p in source)
+    planes = (
+        Image.fromarray(p).resize((width, height), Image.Resampling.BICUBIC, box) for p in source
+    )
     return _bounded(np.stack([np.asarray(plane) for plane in planes]))
 
 
@@ -124,7 +129,9 @@ def warp(layers: Float32, inverse: Float64, shape: tuple[int, int]) -> Float32:
     edges = inverse.copy()
     edges[:, 2] += 0.5 - 0.5 * inverse[:, :2].sum(1)
     affine, cubic = Image.Transform.AFFINE, Image.Resampling.BICUBIC
-    planes = (Image.fromarray(p).transform(shape[::-1], affine, edges.ravel(), cubic) for p in layers)
+    planes = (
+        Image.fromarray(p).transform(shape[::-1], affine, edges.ravel(), cubic) for p in layers
+    )
     return _bounded(np.stack([np.asarray(plane) for plane in planes]))
 
 

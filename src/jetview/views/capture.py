@@ -81,7 +81,11 @@ class Capture:
         picture, done = self.frames[index].read(factor)
         layers = self._isolate(index, picture, done, factor, self._plate_at(factor))
         if len(layers) - 1 != survey.colours:  # a grey file among colour ones, or the reverse
-            layers = layers[[0, 0, 0, 1]] if len(layers) == 2 else np.stack([layers[:3].mean(0), layers[3]])
+            layers = (
+                layers[[0, 0, 0, 1]]
+                if len(layers) == 2
+                else np.stack([layers[:3].mean(0), layers[3]])
+            )
         if keep and layers.nbytes * (len(self._kept) + 1) <= _KEPT_BYTES:
             self._kept[index, factor] = layers
         return layers
@@ -95,14 +99,20 @@ class Capture:
             return plate
         if (kept := self._kept.get((-1, factor))) is None:
             probes = (self.frames[i].read(factor) for i in self.survey.views)
-            kept = np.median([unpack(picture, factor // done)[:-1] for picture, done in probes], axis=0)
+            kept = np.median(
+                [unpack(picture, factor // done)[:-1] for picture, done in probes], axis=0
+            )
             unseen = np.isinf(plate[[0, 0]]).astype(np.float32)
-            unseen = crop_and_zoom(unseen, np.zeros(2), self.survey.factor / factor, self._reduced_shape(factor))
+            unseen = crop_and_zoom(
+                unseen, np.zeros(2), self.survey.factor / factor, self._reduced_shape(factor)
+            )
             kept[:, unseen[-1] > 0.5] = np.inf
             self._kept[-1, factor] = kept
         return kept
 
-    def _isolate(self, index: int, picture: Any, done: int, factor: int, plate: Float32 | None) -> Float32:
+    def _isolate(
+        self, index: int, picture: Any, done: int, factor: int, plate: Float32 | None
+    ) -> Float32:
         frame = self.frames[index]
         if picture.shape[:2] != self._reduced_shape(done):
             raise InputError(f"{frame.name} has changed its size since the views were loaded")
@@ -120,7 +130,12 @@ def _still_backdrop(pictures: list[Float32]) -> Float32 | None:
     """The pictures' median, if their borders are textured and alike; infinite where they differ."""
     if len(pictures) < 5 or len({picture.shape for picture in pictures}) > 1:
         return None
-    borders = np.array([np.concatenate([p[:-1, 0], p[:-1, :, -1], p[:-1, -1, ::-1], p[:-1, ::-1, 0]], 1) for p in pictures])
+    borders = np.array(
+        [
+            np.concatenate([p[:-1, 0], p[:-1, :, -1], p[:-1, -1, ::-1], p[:-1, ::-1, 0]], 1)
+            for p in pictures
+        ]
+    )
     noise = float(np.median(np.abs(np.diff(borders, axis=0)).max(1)))
     lag = max(1, borders.shape[2] // 100)
     still = np.median(borders, axis=0)

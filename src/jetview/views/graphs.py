@@ -13,7 +13,14 @@ from jetview.kernels import arguments as check
 from jetview.kernels import similarity
 from jetview.kernels.bank import GaborBank, job_bank
 from jetview.kernels.threads import thread_count
-from jetview.pictures.layers import as_coverage, as_picture, crop_and_zoom, grey, isolate, object_box
+from jetview.pictures.layers import (
+    as_coverage,
+    as_picture,
+    crop_and_zoom,
+    grey,
+    isolate,
+    object_box,
+)
 from jetview.views.capture import working_zoom
 from jetview.views.viewset import View
 
@@ -40,11 +47,23 @@ def grid_graph(
     points = Lattice(working.shape[1:], spacing).on(working[-1])
     jets = bank.jets(grey(working), points, "constant")
     shape = (layers.shape[1], layers.shape[2])
-    return Graph(rescale(points, 1 / scale), jets, shape, bank, scale, spacing, camera, grid_edges(points, spacing))
+    return Graph(
+        rescale(points, 1 / scale),
+        jets,
+        shape,
+        bank,
+        scale,
+        spacing,
+        camera,
+        grid_edges(points, spacing),
+    )
 
 
 def track_graph(
-    graph: Graph, views: Iterable[View | ArrayLike], threshold: float = 0.0, threads: int | None = None
+    graph: Graph,
+    views: Iterable[View | ArrayLike],
+    threshold: float = 0.0,
+    threads: int | None = None,
 ) -> list[Graph]:
     """The graph in each of the views that follow its own, which may be `View`s or pictures.
 
@@ -58,7 +77,9 @@ def track_graph(
         for number, view in enumerate(views):
             layers = _layers(view, None)
             if layers.shape[1:] != graph.shape:
-                raise ValueError(f"view {number} has shape {layers.shape[1:]}, but the graph's is {graph.shape}")
+                raise ValueError(
+                    f"view {number} has shape {layers.shape[1:]}, but the graph's is {graph.shape}"
+                )
             cameras.append(view.camera if isinstance(view, View) else None)
             yield grey(_scaled(layers, graph.scale))
 
@@ -68,7 +89,16 @@ def track_graph(
         if not step.valid.any() or similarity.magnitude(graph.jets, step.jets).mean() < threshold:
             break
         points = rescale(step.points, 1 / graph.scale)
-        tracked.append(replace(graph, points=points, jets=step.jets, camera=cameras[-1], valid=step.valid, confidence=step.confidence))
+        tracked.append(
+            replace(
+                graph,
+                points=points,
+                jets=step.jets,
+                camera=cameras[-1],
+                valid=step.valid,
+                confidence=step.confidence,
+            )
+        )
     return tracked
 
 

@@ -45,7 +45,9 @@ def load_views(
     check_view_count(len(layout.frames), source)
     if layout.shape:
         return ViewSet(layout.frames, layout.shape, layout.stated, str(source), layout.name)
-    files = [f if masks else replace(f, mask=None) for f in layout.frames if isinstance(f, FileFrame)]
+    files = [
+        f if masks else replace(f, mask=None) for f in layout.frames if isinstance(f, FileFrame)
+    ]
     return ViewSet(files, _common_shape(files), layout.stated, str(source), layout.name)
 
 
@@ -62,7 +64,9 @@ def is_capture(path: Path) -> bool:
     if not path.is_dir():
         return _kind(path.name) == "video"
     names = visible_names(path)
-    return bool(pictures_among(names) or _listings(names) or colmap.find_model(path) or "images" in names)
+    return bool(
+        pictures_among(names) or _listings(names) or colmap.find_model(path) or "images" in names
+    )
 
 
 def _kind(name: str) -> str | None:
@@ -77,7 +81,9 @@ def _listings(names: list[str]) -> list[str]:
     for describes in (
         lambda name: name in ("views.csv", "views.tsv"),
         lambda name: name == "transforms.json",
-        lambda name: name.endswith("_par.txt") or (name.startswith("transforms") and name.endswith(".json")),
+        lambda name: (
+            name.endswith("_par.txt") or (name.startswith("transforms") and name.endswith(".json"))
+        ),
     ):
         if found := [name for name, low in lowered.items() if describes(low)]:
             return found
@@ -91,7 +97,9 @@ def _listing_in(folder: Path, names: list[str]) -> Path | None:
     return folder / found[0] if found else None
 
 
-def _read(path: Path, wanted: str | int | None, tilts: list[float] | None, degrees: float | None) -> Layout:
+def _read(
+    path: Path, wanted: str | int | None, tilts: list[float] | None, degrees: float | None
+) -> Layout:
     if not path.exists():
         raise InputError(f"{path} does not exist")
     layout = None
@@ -110,16 +118,25 @@ def _read(path: Path, wanted: str | int | None, tilts: list[float] | None, degre
     elif not (pictures := pictures_among(names)):
         inner = [n for n in names if _kind(n) == "video" or n == "images"]
         if len(inner) != 1:
-            raise InputError(f"{path} holds no pictures" + (f", but {len(inner)} videos; name one" if inner else ""))
+            raise InputError(
+                f"{path} holds no pictures"
+                + (f", but {len(inner)} videos; name one" if inner else "")
+            )
         return _read(path / inner[0], wanted, tilts, degrees)
     elif layout := named.read_named(path, pictures, wanted):
         wanted = None
     if wanted is not None:
         raise InputError(f"{path} holds one unnamed object, so {wanted!r} cannot be chosen")
     if layout is None:
-        return read_numbered(path, pictures, tilts, degrees) if path.is_dir() else video.read_video(path, tilts, degrees)
+        return (
+            read_numbered(path, pictures, tilts, degrees)
+            if path.is_dir()
+            else video.read_video(path, tilts, degrees)
+        )
     if tilts is not None or degrees is not None:
-        raise InputError(f"{path} states its own angles ({layout.name}), so tilts and degrees do not apply")
+        raise InputError(
+            f"{path} states its own angles ({layout.name}), so tilts and degrees do not apply"
+        )
     return layout
 
 
@@ -128,7 +145,11 @@ def _common_shape(files: list[FileFrame]) -> tuple[int, int]:
     shapes = [picture_shape(file.name, file.upright) for file in files]
     usual = Counter(shapes).most_common(1)[0][0]
     for file, shape in zip(files, shapes, strict=True):
-        for name, own in [(file.name, shape)] + ([(file.mask, picture_shape(file.mask, file.upright))] if file.mask else []):
+        for name, own in [(file.name, shape)] + (
+            [(file.mask, picture_shape(file.mask, file.upright))] if file.mask else []
+        ):
             if own != usual:
-                raise InputError(f"{name} is {own[1]} x {own[0]} pixels, but the other views are {usual[1]} x {usual[0]}")
+                raise InputError(
+                    f"{name} is {own[1]} x {own[0]} pixels, but the other views are {usual[1]} x {usual[0]}"
+                )
     return usual

@@ -26,20 +26,36 @@ class Stated:
     labelled: bool = True
 
     @classmethod
-    def from_angles(cls, count: int, pan: ArrayLike | None, tilt: ArrayLike | None = None, roll: ArrayLike | None = None, labelled: bool = True) -> "Stated":
+    def from_angles(
+        cls,
+        count: int,
+        pan: ArrayLike | None,
+        tilt: ArrayLike | None = None,
+        roll: ArrayLike | None = None,
+        labelled: bool = True,
+    ) -> "Stated":
         def column(values: ArrayLike, name: str) -> Float64:
             array = np.asarray(values, np.float64)
             if array.shape not in ((), (count,)) or not np.isfinite(array).all():
-                raise InputError(f"{name} must be one finite number, or one for each of the {count} views")
+                raise InputError(
+                    f"{name} must be one finite number, or one for each of the {count} views"
+                )
             return np.broadcast_to(array, count).copy()
 
         pans = 360 * np.arange(count) / count if pan is None else column(pan, "pan") % 360
         tilts = None if tilt is None else column(tilt, "tilt")
         if tilts is not None and np.abs(tilts).max() > 90:
-            raise InputError(f"tilt must be between -90 and 90 degrees, got {tilts[np.abs(tilts).argmax()]:g}")
+            raise InputError(
+                f"tilt must be between -90 and 90 degrees, got {tilts[np.abs(tilts).argmax()]:g}"
+            )
         if tilts is None and roll is not None:
             raise InputError("roll needs tilt as well; without both, a ring's cameras are fitted")
-        return cls(pans, tilts, None if roll is None else column(roll, "roll"), labelled=labelled and pan is not None)
+        return cls(
+            pans,
+            tilts,
+            None if roll is None else column(roll, "roll"),
+            labelled=labelled and pan is not None,
+        )
 
     @classmethod
     def from_cameras(cls, cameras: Camera) -> "Stated":
@@ -47,7 +63,9 @@ class Stated:
 
     def subset(self, chosen: Indices) -> "Stated":
         parts = {name: getattr(self, name) for name in ("pan", "tilt", "roll", "cameras")}
-        return replace(self, **{name: part[chosen] for name, part in parts.items() if part is not None})
+        return replace(
+            self, **{name: part[chosen] for name, part in parts.items() if part is not None}
+        )
 
 
 class Poses(NamedTuple):

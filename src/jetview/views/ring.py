@@ -38,7 +38,9 @@ class _Analysed:
             image, points = grey(layers)[None], self._lattice.on(layers[-1])
             (ready,) = _BANK.kernels.respond(image, "constant", 1)
             self.responses[view] = ready
-            self.graphs[view] = Vertices(points, _BANK.kernels.jets(image, "constant", points[None], ready, 1)[0])
+            self.graphs[view] = Vertices(
+                points, _BANK.kernels.jets(image, "constant", points[None], ready, 1)[0]
+            )
 
 
 def fit_ring(capture: Capture, pan: Float64) -> tuple[Camera, int, str]:
@@ -53,21 +55,40 @@ def fit_ring(capture: Capture, pan: Float64) -> tuple[Camera, int, str]:
         if len(steps):
             frames = paths.views[start, : len(steps) + 1]
             analysed.add(used[frames])
-            tracks.append(RingTracks(frames, *_follow(analysed, used[frames], steps, working.radius)))
+            tracks.append(
+                RingTracks(frames, *_follow(analysed, used[frames], steps, working.radius))
+            )
     boxes = (capture.survey.boxes.mean((0, 1)) - 0.5)[None]
-    centre = working.cameras[0].project(Camera.from_angles(0, 0, capture.shape).unproject(boxes, 0))[0]
+    centre = working.cameras[0].project(
+        Camera.from_angles(0, 0, capture.shape).unproject(boxes, 0)
+    )[0]
     fit = adjust_ring(np.radians(pan[used]), tracks, centre)
     if fit is None:
         note = "assumed level: the views are too few, too far apart or too plain to fit them"
         return replace(Camera.from_angles(pan, 0, capture.shape), fitted=True), 1, note
-    per_view = np.column_stack([np.interp(pan, pan[used], column, period=360) for column in fit.frames.T])
+    per_view = np.column_stack(
+        [np.interp(pan, pan[used], column, period=360) for column in fit.frames.T]
+    )
     per_view[used] = fit.frames
-    cameras = Camera.from_angles(fit.sense * pan, np.degrees(fit.tilt), working.shape, np.degrees(fit.roll))
-    cameras = replace(cameras, principal=per_view[:, :2], scale=np.exp(per_view[:, [2, 2]]) * working.zoom, fitted=True)
-    return working.to_pictures(cameras), fit.sense, f"fitted from tracks, which they miss by {fit.miss:.2f} working px"
+    cameras = Camera.from_angles(
+        fit.sense * pan, np.degrees(fit.tilt), working.shape, np.degrees(fit.roll)
+    )
+    cameras = replace(
+        cameras,
+        principal=per_view[:, :2],
+        scale=np.exp(per_view[:, [2, 2]]) * working.zoom,
+        fitted=True,
+    )
+    return (
+        working.to_pictures(cameras),
+        fit.sense,
+        f"fitted from tracks, which they miss by {fit.miss:.2f} working px",
+    )
 
 
-def _follow(analysed: _Analysed, views: Indices, steps: Float64, radius: float) -> tuple[Float64, Float64]:
+def _follow(
+    analysed: _Analysed, views: Indices, steps: Float64, radius: float
+) -> tuple[Float64, Float64]:
     """(frames, N, 2) positions and (frames, N) weights, without knowing which way anything moves."""
     points, jets = analysed.graphs[int(views[0])]
     zeros, velocity = np.zeros(len(points), np.int32), None
@@ -79,7 +100,9 @@ def _follow(analysed: _Analysed, views: Indices, steps: Float64, radius: float) 
             seeds += 0 if velocity is None else (velocity * step)[:, None]
             found = search(_BANK, responses, zeros, seeds, jets, positions[0], zeros)
         else:
-            found = _BANK.kernels.match(responses, zeros, points + velocity * step, jets, 3, RIDGE, 1)
+            found = _BANK.kernels.match(
+                responses, zeros, points + velocity * step, jets, 3, RIDGE, 1
+            )
         trust = trust * np.clip((found.agreement - 0.7) / 0.2, 0, 1)
         velocity, points, jets = (found.points - points) / step, found.points, found.jets
         positions.append(points)
@@ -104,11 +127,21 @@ def turning_sense(capture: Capture, stated: Camera) -> int:
     accord = []
     for start, end in pairs.tolist():
         here, there = working.cameras[start], working.cameras[end]
-        (points, moved), weights = _follow(analysed, np.array([start, end]), turn_between(here.rotation, there.rotation)[None], working.radius)
+        (points, moved), weights = _follow(
+            analysed,
+            np.array([start, end]),
+            turn_between(here.rotation, there.rotation)[None],
+            working.radius,
+        )
         # Reversing the turn reverses, to first order, the motion of any point in front.
-        expected = there.project(here.unproject(points, np.full(len(points), 0.4 * working.radius))) - points
+        expected = (
+            there.project(here.unproject(points, np.full(len(points), 0.4 * working.radius)))
+            - points
+        )
         motion = moved - points
-        norms = np.sqrt((weights[1] @ np.vecdot(motion, motion)) * (weights[1] @ np.vecdot(expected, expected)))
+        norms = np.sqrt(
+            (weights[1] @ np.vecdot(motion, motion)) * (weights[1] @ np.vecdot(expected, expected))
+        )
         accord.append(weights[1] @ np.vecdot(motion, expected) / max(norms, 1e-9))
     return -1 if np.mean(accord) < -0.4 and np.median(accord) < -0.4 else 1
 

@@ -11,7 +11,7 @@ from jetview.arrays import Array, ArrayLike, Float32, Float64
 from jetview.errors import InputError
 from jetview.geometry.camera import Camera, angle_between, rotation_from_angles
 from jetview.kernels import arguments as check
-from jetview.pictures.frames import ArrayFrame, Frame
+from jetview.pictures.frames import ArrayFrame, FileFrame, Frame
 from jetview.pictures.layers import as_picture
 from jetview.views.capture import Capture, check_view_count
 from jetview.views.poses import Poses, Stated, settle_poses
@@ -36,7 +36,14 @@ class ViewSet:
     `views[i]` is a `View`; a slice, an index array or a mask gives a smaller `ViewSet`.
     """
 
-    def __init__(self, frames: Sequence[Frame], shape: tuple[int, int], stated: Stated, source: str, layout: str) -> None:
+    def __init__(
+        self,
+        frames: Sequence[Frame],
+        shape: tuple[int, int],
+        stated: Stated,
+        source: str,
+        layout: str,
+    ) -> None:
         check_view_count(len(frames), source)
         self.capture = Capture(frames, shape)
         self.shape, self.source, self.layout = shape, source, layout
@@ -64,19 +71,25 @@ class ViewSet:
         if masks is not None and len(masks) != count:
             raise InputError(f"there are {count} images but {len(masks)} masks")
         frames = [
-            ArrayFrame(f"image {i}", np.asarray(image), None if masks is None else np.asarray(masks[i]))
+            ArrayFrame(
+                f"image {i}", np.asarray(image), None if masks is None else np.asarray(masks[i])
+            )
             for i, image in enumerate(images)
         ]
         shape = as_picture(frames[0].image, "image 0").shape[:2]
         for frame in frames:
             if frame.image.shape[:2] != shape:
-                raise InputError(f"{frame.name} has shape {frame.image.shape}, but image 0 has {shape}")
+                raise InputError(
+                    f"{frame.name} has shape {frame.image.shape}, but image 0 has {shape}"
+                )
         if cameras is None:
             stated = Stated.from_angles(count, pan, tilt, roll)
         elif len(cameras) != count or not (pan is tilt is roll is None):
             raise InputError(f"give one camera for each of the {count} images, and then no angles")
         else:
-            stated = Stated.from_cameras(cameras if isinstance(cameras, Camera) else Camera.stack(cameras))
+            stated = Stated.from_cameras(
+                cameras if isinstance(cameras, Camera) else Camera.stack(cameras)
+            )
         return cls(frames, shape, stated, "the arrays", "arrays")
 
     @cached_property
@@ -101,11 +114,24 @@ class ViewSet:
     def names(self) -> list[str]:
         return [frame.name for frame in self.capture.frames]
 
+    @property
+    def files(self) -> list[str]:
+        """Every file that the views are read from."""
+        frames = [frame for frame in self.capture.frames if isinstance(frame, FileFrame)]
+        return [self.source, *(name for f in frames for name in (f.name, f.mask) if name)]
+
     def nearest(self, pan: float, tilt: float | None = None) -> int:
         """The index of the view closest to this pose; without `tilt`, closest in pan."""
         tilts = self.tilt if tilt is not None else 0
-        wanted, known = rotation_from_angles(pan, tilt or 0, 0), rotation_from_angles(self.pan, tilts, 0)
-        return int((angle_between(known[:, 2], wanted[2]) + 1e-3 * angle_between(known[:, 0], wanted[0])).argmin())
+        wanted, known = (
+            rotation_from_angles(pan, tilt or 0, 0),
+            rotation_from_angles(self.pan, tilts, 0),
+        )
+        return int(
+            (
+                angle_between(known[:, 2], wanted[2]) + 1e-3 * angle_between(known[:, 0], wanted[0])
+            ).argmin()
+        )
 
     def __len__(self) -> int:
         return len(self.capture.frames)
@@ -118,7 +144,9 @@ class ViewSet:
         if not isinstance(index, int | np.integer):
             chosen = np.arange(len(self))[index]
             frames = [self.capture.frames[i] for i in chosen]
-            return ViewSet(frames, self.shape, self._stated.subset(chosen), self.source, self.layout)
+            return ViewSet(
+                frames, self.shape, self._stated.subset(chosen), self.source, self.layout
+            )
         frame, layers = self.capture.frames[index], self.capture.layers(int(index))
         picture = frame.read(1)[0]
         image = picture[..., 0] if picture.shape[2] == 1 else picture
@@ -128,7 +156,9 @@ class ViewSet:
         return (self[i] for i in range(len(self)))
 
     def __repr__(self) -> str:
-        return f"<ViewSet of {len(self)} views, {self.shape[1]} x {self.shape[0]}, from {self.source}>"
+        return (
+            f"<ViewSet of {len(self)} views, {self.shape[1]} x {self.shape[0]}, from {self.source}>"
+        )
 
 
 def checked_views(views: Any, name: str = "views") -> ViewSet:

@@ -19,7 +19,9 @@ _OVERSAMPLING = 1.5  # segmentation sees this much more than the working resolut
 class WorkingViews:
     """One window for all views of a capture; `cameras` are the given ones as they see it."""
 
-    def __init__(self, capture: Capture, cameras: Camera | None = None, zoom: float | None = None) -> None:
+    def __init__(
+        self, capture: Capture, cameras: Camera | None = None, zoom: float | None = None
+    ) -> None:
         self.capture, self.zoom = capture, capture.zoom if zoom is None else zoom
         self._factor = capture.factor_for(_OVERSAMPLING * self.zoom)
         self._keep = len(capture.frames) <= 1000  # small sets are read more than once
@@ -58,7 +60,13 @@ class WorkingViews:
         rotation = rolled(cameras.rotation, -rolls)
         offset = (rotation[:, :2] @ cameras.rotation[:, :2].mT @ cameras.offset[..., None])[..., 0]
         scale = cameras.scale[:, [0, 0]]
-        return replace(cameras, rotation=rotation, scale=scale, offset=offset, principal=cameras.centre - scale * offset)
+        return replace(
+            cameras,
+            rotation=rotation,
+            scale=scale,
+            offset=offset,
+            principal=cameras.centre - scale * offset,
+        )
 
     def layers(self, index: int) -> Float32:
         layers = self.capture.layers(index, self._factor, self._keep)

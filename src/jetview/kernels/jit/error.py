@@ -147,7 +147,9 @@ def _least_mean(
         for y in range(0, side, 5):
             for x in range(0, side, 5):
                 part = min(_BLOCK, count - start)
-                _add_square(a[start + x :], b[start + y * stride :], part, stride, two, sums[y:, x:])
+                _add_square(
+                    a[start + x :], b[start + y * stride :], part, stride, two, sums[y:, x:]
+                )
     total, across, down = _outline(a, b, count, stride)
     best_y = best_x = 0
     for y in range(side):
@@ -164,7 +166,9 @@ def _least_mean(
     return float(least)
 
 
-@kernel(reads("float32", 3), reads("intp", 1), reads("float32", 3), number("intp"), writes("float64", 1))
+@kernel(
+    reads("float32", 3), reads("intp", 1), reads("float32", 3), number("intp"), writes("float64", 1)
+)
 def errors(truths: Float32, index: Indices, images: Float32, max_shift: int, out: Float64) -> None:
     _, height, width = images.shape
     squares = (2 * max_shift + 5) // 5 * 5

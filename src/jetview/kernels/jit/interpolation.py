@@ -17,7 +17,14 @@ def _triangulate(points: Float64, cameras: Float64, vertex: int) -> tuple[float,
             b = cameras[s, axis, 1] - seen * cameras[s, 2, 1]
             c = cameras[s, axis, 2] - seen * cameras[s, 2, 2]
             d = seen * cameras[s, 2, 3] - cameras[s, axis, 3]
-            xx, xy, xz, yy, yz, zz = xx + a * a, xy + a * b, xz + a * c, yy + b * b, yz + b * c, zz + c * c
+            xx, xy, xz, yy, yz, zz = (
+                xx + a * a,
+                xy + a * b,
+                xz + a * c,
+                yy + b * b,
+                yz + b * c,
+                zz + c * c,
+            )
             fx, fy, fz = fx + a * d, fy + b * d, fz + c * d
     ridge = 1e-12 * (xx + yy + zz)
     xx, yy, zz = xx + ridge, yy + ridge, zz + ridge

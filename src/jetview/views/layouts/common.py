@@ -38,7 +38,9 @@ def visible_names(folder: Path) -> list[str]:
                 if not entry.name.startswith(".") and entry.name != "__MACOSX":
                     names.append(entry.name)
                 if len(names) > _MOST_FILES:
-                    raise InputError(f"{folder} holds more than {_MOST_FILES:,} files, which is the limit")
+                    raise InputError(
+                        f"{folder} holds more than {_MOST_FILES:,} files, which is the limit"
+                    )
     except OSError as error:
         raise InputError(f"{folder} cannot be listed: {first_line(error)}") from None
     return names
@@ -69,7 +71,9 @@ def choose_object(names: Collection[str], wanted: str | int | None, source: Path
     listed = ", ".join(known[:6]) + (f", ... {known[-1]}" if len(known) > 6 else "")
     if wanted is None:
         if len(known) > 1:
-            raise InputError(f"{source} holds {len(known)} objects; choose one with object ({listed})")
+            raise InputError(
+                f"{source} holds {len(known)} objects; choose one with object ({listed})"
+            )
         return known[0]
     for name in (str(wanted), f"obj{wanted}"):
         if name in names:
@@ -77,7 +81,9 @@ def choose_object(names: Collection[str], wanted: str | int | None, source: Path
     raise InputError(f"{source} has no object {wanted!r}; it has {listed}")
 
 
-def calibrated(source: Path, matrices: Float64, rotations: Float64, translations: Float64) -> Stated:
+def calibrated(
+    source: Path, matrices: Float64, rotations: Float64, translations: Float64
+) -> Stated:
     if len(rotations) < 2:
         raise InputError(f"{source} has too few views: {len(rotations)}")
     if not (matrices[..., [0, 1], [0, 1]] > 0).all():

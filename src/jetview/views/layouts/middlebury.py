@@ -13,7 +13,9 @@ _NUMBERS = 21
 
 
 def read_middlebury(path: Path) -> Layout:
-    lines = [(n, line.strip()) for n, line in enumerate(read_text(path).splitlines(), 1) if line.strip()]
+    lines = [
+        (n, line.strip()) for n, line in enumerate(read_text(path).splitlines(), 1) if line.strip()
+    ]
     check_view_count(max(len(lines) - 1, 0), path)
     frames, rows = [], []
     for number, line in lines:
@@ -23,7 +25,9 @@ def read_middlebury(path: Path) -> Layout:
         except ValueError:
             if number == lines[0][0] or line.startswith("#"):
                 continue
-            raise InputError(f"{path}, line {number}: expected a name and {_NUMBERS} numbers") from None
+            raise InputError(
+                f"{path}, line {number}: expected a name and {_NUMBERS} numbers"
+            ) from None
         frames.append(FileFrame(beside(path, name), upright=False))
     if lines[0][1].isdigit() and int(lines[0][1]) != len(rows):
         raise InputError(f"{path} announces {lines[0][1]} views but lists {len(rows)}")

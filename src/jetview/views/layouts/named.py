@@ -50,7 +50,9 @@ def _eth(folder: Path, files: Matches, _: Matches) -> Layout:
 
 _NAMINGS = (
     Naming(re.compile(r"(obj\d+)__(\d+)\.\w+", re.IGNORECASE), _coil),
-    Naming(re.compile(r"(\d+)_r(\d+)\.\w+"), lambda folder, files, _: _ring("ALOI", folder, files, 1)),
+    Naming(
+        re.compile(r"(\d+)_r(\d+)\.\w+"), lambda folder, files, _: _ring("ALOI", folder, files, 1)
+    ),
     Naming(re.compile(r"(.+)-(0\d\d)-([0-3]\d\d)\.\w+"), _eth),
 )
 
@@ -67,7 +69,13 @@ def _recognise(pictures: list[str]) -> tuple[Naming, Matches] | None:
 
 
 def _are_angles(files: Matches) -> bool:
-    return all(not ({n + 1 for n in numbers} & numbers) for numbers in ({int(f[i]) for f in files} for i in (2, 3))) and len({f[2] for f in files}) > 1
+    return (
+        all(
+            not ({n + 1 for n in numbers} & numbers)
+            for numbers in ({int(f[i]) for f in files} for i in (2, 3))
+        )
+        and len({f[2] for f in files}) > 1
+    )
 
 
 def object_names(pictures: list[str]) -> list[str]:

@@ -53,7 +53,9 @@ def _picture(listing: Path, stated: str) -> str:
     if Path(name).suffix.lower() in SUFFIXES:
         return name
     endings = (".png", ".jpg", ".jpeg", ".PNG", ".JPG", ".webp")
-    return next((name + ending for ending in endings if Path(name + ending).exists()), name + ".png")
+    return next(
+        (name + ending for ending in endings if Path(name + ending).exists()), name + ".png"
+    )
 
 
 def _intrinsics(values: dict[str, Any], shape: tuple[int, int]) -> Float64:
@@ -68,14 +70,18 @@ def _intrinsics(values: dict[str, Any], shape: tuple[int, int]) -> Float64:
         if values.get(f"camera_angle_{axis}") is None:
             return None
         if not 0 < (angle := float(values[f"camera_angle_{axis}"])) < math.pi:
-            raise ValueError(f"camera_angle_{axis} is {angle:g}, which is not a field of view in radians")
+            raise ValueError(
+                f"camera_angle_{axis} is {angle:g}, which is not a field of view in radians"
+            )
         return size / 2 / math.tan(angle / 2)
 
     if (fx := focal("x", width)) is None:
         raise KeyError("fl_x or camera_angle_x")
     zoom = np.array([[shape[1] / width], [shape[0] / height], [1]])
     if abs(zoom[0, 0] / zoom[1, 0] - 1) > 0.03:
-        raise ValueError(f"w and h say {width:g} x {height:g}, but the picture is {shape[1]} x {shape[0]}")
+        raise ValueError(
+            f"w and h say {width:g} x {height:g}, but the picture is {shape[1]} x {shape[0]}"
+        )
     cx, cy = float(values.get("cx", width / 2)), float(values.get("cy", height / 2))
     matrix: Float64 = np.array([[fx, 0, cx], [0, focal("y", height) or fx, cy], [0, 0, 1]]) * zoom
     matrix[:2, 2] -= 0.5

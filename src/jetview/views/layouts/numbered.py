@@ -18,7 +18,9 @@ from jetview.views.poses import Stated
 _MASK_SUFFIX = re.compile(r"[._-]mask$", re.IGNORECASE)
 
 
-def read_numbered(folder: Path, pictures: list[str], tilts: Sequence[float] | None, degrees: float | None) -> Layout:
+def read_numbered(
+    folder: Path, pictures: list[str], tilts: Sequence[float] | None, degrees: float | None
+) -> Layout:
     pictures, masks = _split_masks(folder, pictures)
     check_view_count(len(pictures), folder)
     frames = [FileFrame(str(folder / name), masks.get(Path(name).stem)) for name in pictures]
@@ -45,7 +47,11 @@ def _pans(count: int, degrees: float | None) -> Float64:
 
 def _split_masks(folder: Path, pictures: list[str]) -> tuple[list[str], dict[str, str]]:
     """Masks are name_mask.png beside the pictures, or have the same names in a masks folder."""
-    masks = {_MASK_SUFFIX.sub("", Path(n).stem): str(folder / n) for n in pictures if _MASK_SUFFIX.search(Path(n).stem)}
+    masks = {
+        _MASK_SUFFIX.sub("", Path(n).stem): str(folder / n)
+        for n in pictures
+        if _MASK_SUFFIX.search(Path(n).stem)
+    }
     pictures = [name for name in pictures if not _MASK_SUFFIX.search(Path(name).stem)]
     if (folder / "masks").is_dir():
         for name in pictures_among(visible_names(folder / "masks")):
@@ -65,10 +71,14 @@ def _varying_numbers(folder: Path, pictures: list[str]) -> Indices:
             f"{folder / odd[0]} is not numbered like {pictures[forms.index(usual)]}; "
             "move it away, or list the views in views.csv"
         )
-    numbers = np.array([[int(n[-18:]) for n in re.findall(r"\d+", stem)] for stem in stems], np.int64)
+    numbers = np.array(
+        [[int(n[-18:]) for n in re.findall(r"\d+", stem)] for stem in stems], np.int64
+    )
     same = np.flatnonzero((numbers[1:] == numbers[:-1]).all(1))
     if len(same):
-        raise InputError(f"{folder / pictures[same[0]]} and {pictures[same[0] + 1]} have the same number")
+        raise InputError(
+            f"{folder / pictures[same[0]]} and {pictures[same[0] + 1]} have the same number"
+        )
     varying: Indices = numbers[:, np.ptp(numbers, axis=0) > 0]
     return varying
 

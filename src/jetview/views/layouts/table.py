@@ -51,7 +51,11 @@ def read_table(path: Path, wanted: str | int | None) -> Layout:
             raise InputError(f"{path}, line {line}: file is empty")
         mask = beside(path, row["mask"]) if row.get("mask") else None
         frames.append(FileFrame(beside(path, row["file"]), mask))
-    return Layout("views.csv", frames, Stated.from_angles(len(rows), angles["pan"], angles.get("tilt"), angles.get("roll")))
+    return Layout(
+        "views.csv",
+        frames,
+        Stated.from_angles(len(rows), angles["pan"], angles.get("tilt"), angles.get("roll")),
+    )
 
 
 def _read_rows(path: Path) -> list[Row]:
@@ -82,13 +86,21 @@ def _column_name(cell: str) -> str:
 def _body(path: Path, header: list[str], lines: list[tuple[int, list[str]]]) -> list[Row]:
     if repeated := [name for name in _COLUMNS if header.count(name) > 1]:
         raise InputError(f"{path} has more than one {repeated[0]} column")
-    if unclear := [name for name in header if name not in _COLUMNS and name.startswith(("tilt", "elev")) and "tilt" not in header]:
-        raise InputError(f"{path}: rename the column {unclear[0]!r} to tilt if that is what it holds, in degrees")
+    if unclear := [
+        name
+        for name in header
+        if name not in _COLUMNS and name.startswith(("tilt", "elev")) and "tilt" not in header
+    ]:
+        raise InputError(
+            f"{path}: rename the column {unclear[0]!r} to tilt if that is what it holds, in degrees"
+        )
     places = {name: header.index(name) for name in _COLUMNS if name in header}
     rows = []
     for line, cells in lines:
         if "".join(cells[len(header) :]).strip():
-            raise InputError(f"{path}, line {line}: more cells than the header has; is a decimal comma unquoted?")
+            raise InputError(
+                f"{path}, line {line}: more cells than the header has; is a decimal comma unquoted?"
+            )
         cells += [""] * (len(header) - len(cells))
         row = {name: cells[place].strip() for name, place in places.items()}
         is_header = row["pan"][:1].isalpha() and _column_name(row["pan"]) == "pan"
@@ -105,7 +117,9 @@ def _degrees(path: Path, line: int, column: str, cell: str) -> float:
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
-        raise InputError(f"{path}, line {line}: {column} is {cell!r}, which is not a number of degrees")
+        raise InputError(
+            f"{path}, line {line}: {column} is {cell!r}, which is not a number of degrees"
+        )
     if column == "tilt" and abs(value) > 90:
         raise InputError(f"{path}, line {line}: tilt is {cell}, but it runs from -90 to 90 degrees")
     return value

@@ -17,7 +17,9 @@ from jetview.views.layouts.common import Layout
 from jetview.views.layouts.turn import frames_per_turn, moving_frames, thumbnail
 from jetview.views.poses import Stated
 
-SUFFIXES = frozenset(".mp4 .m4v .mov .mkv .webm .avi .mpg .mpeg .mts .wmv".split())
+SUFFIXES = frozenset(
+    [".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".wmv"]
+)
 _KEPT_BYTES = 384 << 20
 # A playlist under a video's name must not make FFmpeg open other files or addresses.
 _OPTIONS = {"protocol_whitelist": "file", "format_whitelist": "mov,matroska,avi,mpeg,mpegts,asf"}
@@ -64,9 +66,13 @@ class Video:
                 check_pixel_count(stream.height, stream.width, self.path)
                 stream.codec_context.options = {"err_detect": "explode"}
                 for frame in container.decode(stream):
-                    yield np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)))
+                    yield np.ascontiguousarray(
+                        np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+                    )
         except av.FFmpegError as error:
-            raise InputError(f"{self.path} cannot be read as a video: {first_line(error)}") from None
+            raise InputError(
+                f"{self.path} cannot be read as a video: {first_line(error)}"
+            ) from None
 
     def read(self, index: int, shrink: int) -> tuple[Array, int]:
         if shrink % self.factor == 0:
@@ -103,14 +109,20 @@ def read_video(path: Path, tilts: Sequence[float] | None, degrees: float | None)
     video = Video(path)
     thumbnails = np.array([thumbnail(picture) for picture in video.kept])
     moving = moving_frames(thumbnails)
-    period = frames_per_turn(thumbnails[moving]) if degrees is None else 360 * (len(moving) - 1) / degrees
+    period = (
+        frames_per_turn(thumbnails[moving])
+        if degrees is None
+        else 360 * (len(moving) - 1) / degrees
+    )
     if not period:
         raise InputError(
             f"{path} does not come back to its first frame, so its angles are unknown; give degrees, "
             "the turn from the first frame to the last"
         )
     count = min(len(moving), int(abs(period) + 0.75))
-    stated = Stated.from_angles(count, 360 * np.arange(count) / period, tilts and tilts[0], labelled=False)
+    stated = Stated.from_angles(
+        count, 360 * np.arange(count) / period, tilts and tilts[0], labelled=False
+    )
     return Layout("video", [VideoFrame(video, int(i)) for i in moving[:count]], stated, video.shape)
 
 

@@ -1,0 +1,3 @@
+from jetview.cli import main
+
+main()
