@@ -35,7 +35,8 @@ template <int N>
 JV_INLINE void add_waves(Floats (&sums)[1 + 2 * N], Floats even, Floats odd, float envelope,
                          const float* waves) {
   sums[0] += even * envelope;
-  JV_UNROLL for (int f = 0; f < N; ++f) {
+  JV_UNROLL
+  for (int f = 0; f < N; ++f) {
     sums[1 + 2 * f] += even * waves[2 * f];
     sums[2 + 2 * f] += odd * waves[2 * f + 1];
   }
@@ -56,15 +57,18 @@ JV_INLINE void filter_strip(const Band& band, const float* strip, int top, int n
     const float* down = up + parity * kStripWidth;
     Floats sums[kWide][1 + 2 * N] = {};
     for (int t = 0; t < band.reach; ++t, taps += planes) {
-      JV_UNROLL for (int w = 0; w < kWide; ++w) {
+      JV_UNROLL
+      for (int w = 0; w < kWide; ++w) {
         const Floats a = load(down + t * kStripWidth + w * kLanes);
         const Floats b = load(up - t * kStripWidth + w * kLanes);
         add_waves<N>(sums[w], a + b, a - b, taps[0], taps + 1 + 2 * first_frequency);
       }
     }
-    JV_UNROLL for (int p = 0; p <= 2 * N; ++p) {
+    JV_UNROLL
+    for (int p = 0; p <= 2 * N; ++p) {
       float* row = tiles[(p ? p + 2 * first_frequency : 0) * kLanes];
-      JV_UNROLL for (int w = 0; w < kWide; ++w) store(row + x + w * kLanes, sums[w][p]);
+      JV_UNROLL
+      for (int w = 0; w < kWide; ++w) store(row + x + w * kLanes, sums[w][p]);
     }
   }
 }
@@ -95,7 +99,7 @@ void filter_vertically(const Band& band, const Image& image, const Strips& strip
     for (int p = 0; p < plane_count; ++p)
       for (int x = 0; x < kStripWidth; x += kLanes)
         transpose(tiles[p * kLanes] + x, kStripWidth, planes.at(p, left + x),
- Planes::spacing(p) * kLanes);
+                  Planes::spacing(p) * kLanes);
   }
 }
 
@@ -132,7 +136,8 @@ struct PairSums {  // of the planes a + ib with the taps c + is
 
 // The horizontal pass for kColumnBlock nodes; calls emit(column in the block, sums).
 template <bool kComplexPlanes, bool kComplexTaps, class Emit>
-JV_INLINE void filter_columns(const Band& band, const Floats* plane, const float* taps_by_parity, int tap_stride, int first, Emit emit) {
+JV_INLINE void filter_columns(const Band& band, const Floats* plane, const float* taps_by_parity,
+                              int tap_stride, int first, Emit emit) {
   constexpr int kTogether = kComplexPlanes && kComplexTaps ? kRegisters / 8 : 4;
   // Every second node has the same parity, and so the same taps.
   for (int start = 0; start < kColumnBlock; start += start % 2 ? 2 * kTogether - 1 : 1) {
@@ -143,7 +148,8 @@ JV_INLINE void filter_columns(const Band& band, const Floats* plane, const float
     const Floats *left = plane + before * kSpacing, *right = left + parity * kSpacing;
     PairSums sums[kTogether] = {};
     for (const float* end = taps + band.reach * tap_stride; taps < end; taps += tap_stride) {
-      JV_UNROLL for (int n = 0; n < kTogether; ++n) {
+      JV_UNROLL
+      for (int n = 0; n < kTogether; ++n) {
         const Floats *r = right + n * step, *l = left + n * step;
         sums[n].ac += (r[0] + l[0]) * taps[0];
         if constexpr (kComplexTaps) sums[n].as += (r[0] - l[0]) * taps[1];
@@ -152,7 +158,8 @@ JV_INLINE void filter_columns(const Band& band, const Floats* plane, const float
       }
       right += kSpacing, left -= kSpacing;
     }
-    JV_UNROLL for (int n = 0; n < kTogether; ++n) emit(start + 2 * n, sums[n]);
+    JV_UNROLL
+    for (int n = 0; n < kTogether; ++n) emit(start + 2 * n, sums[n]);
   }
 }
 
@@ -200,8 +207,8 @@ void filter_horizontally(const Band& band, const Wave* waves, Planes planes, int
         transpose(block[c] + part / 2, kLanes, grid.nodes + (corner + c) * kBandFloats + part,
                   Size(grid.columns) * kBandFloats);
     if (band.dc == 0) continue;
-    filter_columns<false, false>(band, planes.at(0, 0), band.y_taps,
-                                 1 + 2 * band.y_frequencies, first, [&](int c, PairSums sums) {
+    filter_columns<false, false>(band, planes.at(0, 0), band.y_taps, 1 + 2 * band.y_frequencies,
+                                 first, [&](int c, PairSums sums) {
                                    for (int r = 0; r < rows && c < columns; ++r)
                                      grid.blur[corner + Size(r) * grid.columns + c] = sums.ac[r];
                                  });

@@ -25,7 +25,7 @@ float measure_distance(const Layers& layers, const Backdrop& backdrop, float* di
       for (int c = 0; c < layers.count - 1; ++c)
         d = greater(d, absolute(run.colour(c) - run.behind(backdrop, c)));
       store_first(distance + run.index(), d, run.count());
-      contrast = (lane_numbers() < run.count()) & (d > contrast) ? d : contrast;
+      contrast = ((lane_numbers() < run.count()) & (d > contrast)) ? d : contrast;
     }
   }
   float most = 0;
@@ -33,13 +33,15 @@ float measure_distance(const Layers& layers, const Backdrop& backdrop, float* di
   return most;
 }
 
-// The backdrop's hue at most of its saturation, however it is lit.
+// The backdrop's hue, and more of it than the backdrop casts on an object.
 JV_INLINE Ints has_key_colour(const PixelRun& run, const Backdrop& backdrop) {
   const Floats r = run.colour(0), g = run.colour(1), b = run.colour(2), mean = (r + g + b) / 3;
   const Floats along = r * backdrop.key[0] + g * backdrop.key[1] + b * backdrop.key[2];
   const Floats across = r * r + g * g + b * b - 3 * mean * mean - along * along;
-  return (along > 0.65f * backdrop.saturation * mean) & (along > backdrop.tolerance) &
-         (across < 0.2f * along * along);
+  const Floats own = backdrop.saturation * mean;  // the chroma of the backdrop at this brightness
+  const Ints lit = (along > 0.5f * backdrop.chroma) & (along > 0.4f * own);
+  const Ints shadowed = (along > 0.3f * backdrop.chroma) & (along > 0.9f * own);
+  return (lit | shadowed) & (across < 0.2f * along * along);
 }
 
 JV_INLINE Ints is_no_brighter(const PixelRun& run, const Backdrop& backdrop) {
@@ -62,7 +64,7 @@ JV_INLINE Floats curvature_at(const PixelRun& run, const float* distance, int st
   };
   const Ints x = lane_numbers() + run.x;
   const Floats most = greater(second_difference(step, width), second_difference(step * width, 1));
-  return (x >= step) & (x < run.layers.width - step) ? most : Floats{};
+  return ((x >= step) & (x < run.layers.width - step)) ? most : Floats{};
 }
 
 // The backdrop's colour, somewhat darker or lighter, and smooth.

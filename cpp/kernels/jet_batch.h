@@ -9,10 +9,11 @@ struct JetBatch {
 template <class Row> JV_INLINE void load_jets(int channels, Row row, JetBatch& batch) {
   for (int f = 0; f < 2 * channels; f += kLanes) {
     Floats rows[kLanes];
-  JV_UNROLL for (int i = 0; i < kLanes; ++i) rows[i] = load_first(row(i) + f, 2 * channels - f);
+    JV_UNROLL
+    for (int i = 0; i < kLanes; ++i) rows[i] = load_first(row(i) + f, 2 * channels - f);
     transpose(rows);
-    JV_UNROLL for (int i = 0; i < kLanes; i += 2)
-      batch.channel[(f + i) / 2] = {rows[i], rows[i + 1]};
+    JV_UNROLL
+    for (int i = 0; i < kLanes; i += 2) batch.channel[(f + i) / 2] = {rows[i], rows[i + 1]};
   }
 }
 
@@ -24,10 +25,12 @@ void load_jets(int channels, const float* jets, int count, JetBatch& batch) {
 void store_jets(int channels, const JetBatch& batch, int count, float* jets) {
   for (int f = 0; f < 2 * channels; f += kLanes) {
     Floats rows[kLanes];
-    JV_UNROLL for (int i = 0; i < kLanes; i += 2)
+    JV_UNROLL
+    for (int i = 0; i < kLanes; i += 2)
       rows[i] = batch.channel[(f + i) / 2].re, rows[i + 1] = batch.channel[(f + i) / 2].im;
     transpose(rows);
-    JV_UNROLL for (int i = 0; i < kLanes; ++i)
+    JV_UNROLL
+    for (int i = 0; i < kLanes; ++i)
       if (i < count) store_first(jets + i * 2 * channels + f, rows[i], 2 * channels - f);
   }
 }

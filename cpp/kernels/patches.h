@@ -44,7 +44,8 @@ JV_INLINE void sum_columns(const Band& band, const Patch& patch, const float* be
     Floats sums[kWide][1 + 2 * n.value] = {};
     const float *down = patch.centre + left, *up = down, *waves = band.patch_y_wave;
     for (int t = 0; t <= height; ++t, down += patch.stride, up -= patch.stride) {
-  JV_UNROLL for (int w = 0; w < kWide; ++w) {
+      JV_UNROLL
+      for (int w = 0; w < kWide; ++w) {
         const Floats a = (load(down + w * kLanes) - patch.level) * below[t];
         const Floats b = (load(up + w * kLanes) - patch.level) * above[t];
         add_waves<n.value>(sums[w], a + b, a - b, waves[0], waves + 1 + 2 * first);
@@ -52,9 +53,11 @@ JV_INLINE void sum_columns(const Band& band, const Patch& patch, const float* be
       waves += 1 + 2 * band.y_frequencies;
       if (t % 2) ahead.next_row();
     }
-    JV_UNROLL for (int w = 0; w < kWide; ++w) {
+    JV_UNROLL
+    for (int w = 0; w < kWide; ++w) {
       const Floats envelope = envelope_at(band, left + w * kLanes, patch.dx);
-      JV_UNROLL for (int p = 0; p <= 2 * n.value; ++p)
+      JV_UNROLL
+      for (int p = 0; p <= 2 * n.value; ++p)
         planes[w][p ? p + 2 * first : 0] = sums[w][p] * envelope;
     }
   });
@@ -101,7 +104,8 @@ float sum_band(const Band& band, const Patch& patch, const PatchScratch& scratch
   for (int part = 0; part < kBandFloats; part += kLanes) {
     Floats rows[kLanes];
     transpose(channels + part / 2, kLanes, rows, kLanes);
-    JV_UNROLL for (int i = 1; i < kLanes; ++i) rows[0] += rows[i];
+    JV_UNROLL
+    for (int i = 1; i < kLanes; ++i) rows[0] += rows[i];
     store_first(jet + part, rows[0], 2 * band.count - part);
   }
   Floats blur{};
@@ -114,9 +118,12 @@ struct Window {
   Size x, y, left, top;
   int columns, rows;
   Window(const Band& widest, const double* point)
-      : x(__builtin_llrint(point[0])), y(__builtin_llrint(point[1])),
-        left(x - widest.patch_columns / 2), top(y - widest.patch_radius),
-        columns(widest.patch_columns), rows(2 * widest.patch_radius + 1) {}
+      : x(__builtin_llrint(point[0])),
+        y(__builtin_llrint(point[1])),
+        left(x - widest.patch_columns / 2),
+        top(y - widest.patch_radius),
+        columns(widest.patch_columns),
+        rows(2 * widest.patch_radius + 1) {}
   bool fits_across(const Image& image) const { return left >= 0 && left + columns <= image.width; }
   bool fits(const Image& image) const {
     return fits_across(image) && top >= 0 && top + rows <= image.height;
@@ -154,7 +161,8 @@ Patch open_patch(const Bank& bank, const Image& image, const double* point, floa
         }
         const auto* from = pixels + Size(row) * image.width + w.left;
         float* const to = spare;
-        for (int i = 0, n = w.columns; i < n; i += kLanes) store(to + i, load_pixels(from + i) * scale);
+        for (int i = 0, n = w.columns; i < n; i += kLanes)
+          store(to + i, load_pixels(from + i) * scale);
       }
     });
   }
@@ -169,7 +177,7 @@ void sum_patches(const Bank& bank, const Image& image, const double* points, Siz
   const int radius = widest.patch_radius, columns = widest.patch_columns;
   const Scratch<float> pixels(Size(2 * radius + 1) * columns);
   const PatchScratch scratch = {Scratch<float>(radius + kLanes), Scratch<float>(radius + kLanes),
- Scratch<Floats[1 + kBandFloats]>(columns / kLanes)};
+                                Scratch<Floats[1 + kBandFloats]>(columns / kLanes)};
   const Scratch<Floats> blurs(bank.band_count);
   JetBatch batch;
   for (Size start = 0; start < count; start += kLanes) {
@@ -185,7 +193,7 @@ void sum_patches(const Bank& bank, const Image& image, const double* points, Siz
       if (start + i + 1 < count) ahead = look_ahead(image, Window(widest, point + 2));
       for (int b = 0; b < bank.band_count; ++b)
         blurs[b][i] = sum_band(bank.bands[b], patch, scratch, ahead,
- rows + 2 * (i * bank.channels + bank.bands[b].channel));
+                               rows + 2 * (i * bank.channels + bank.bands[b].channel));
     }
     load_jets(bank.channels, rows, n, batch);
     shift_phases(bank, dx, dy, batch);

@@ -38,7 +38,8 @@ template <class T> JV_INLINE Floats load_pixels(const T* from) {
 #endif
   if constexpr (sizeof(T) == 4) return load(from);
   Floats v;
-  JV_UNROLL for (int i = 0; i < kLanes; ++i) v[i] = float(from[i]);
+  JV_UNROLL
+  for (int i = 0; i < kLanes; ++i) v[i] = float(from[i]);
   return v;
 }
 
@@ -51,9 +52,10 @@ bool survey(const Image& image, float* mean) {
     Size i = 0;
     while (i + kStep <= count) {
       Floats sums[kChains] = {};
-      for (const Size end = lesser(i + kRun, count); i + kStep <= end; i += kStep)
-        JV_UNROLL for (int c = 0; c < kChains; ++c) sums[c] += load_pixels(pixels + i + c * kLanes);
-      JV_UNROLL for (int c = 1; c < kChains; ++c) sums[0] += sums[c];
+      for (const Size end = lesser(i + kRun, count); i + kStep <= end; i += kStep) JV_UNROLL
+      for (int c = 0; c < kChains; ++c) sums[c] += load_pixels(pixels + i + c * kLanes);
+      JV_UNROLL
+      for (int c = 1; c < kChains; ++c) sums[0] += sums[c];
       total += sum_lanes(sums[0]);
     }
     for (; i < count; ++i) total += float(pixels[i]);

@@ -68,13 +68,15 @@ JV_INLINE void paint_columns(const DualBasis& basis, const float* terms, Canvas 
     const auto accumulate = [&](Floats* sums, int count) __attribute__((always_inline)) {
       for (int t = 0; t < count; ++t, values += kTermFloats, term += 2 * kLanes) {
         const Floats pair = splat_pair(term);
-  JV_UNROLL for (int r = 0; r < kRows; ++r) sums[r] += pair * load(values + r * kRowFloats);
+        JV_UNROLL
+        for (int r = 0; r < kRows; ++r) sums[r] += pair * load(values + r * kRowFloats);
       }
     };
     Floats even[kRows] = {}, odd[kRows] = {};
     accumulate(even, basis.even_terms);
     accumulate(odd, basis.odd_terms);
-    JV_UNROLL for (int r = 0; r < kRows; ++r) {
+    JV_UNROLL
+    for (int r = 0; r < kRows; ++r) {
       paint(top + r, even[r] + odd[r]);
       if (top + r > 0) paint(-top - r, even[r] - odd[r]);
     }

@@ -45,11 +45,12 @@ template <int kTaps, class T>
 JV_INLINE T interpolate(const float* corner, Size node_stride, Size row_stride, const Stencil& x,
                         const Stencil& y, int lane) {
   T sum{};
-  JV_UNROLL for (int r = 0; r < kTaps; ++r) {
+  JV_UNROLL
+  for (int r = 0; r < kTaps; ++r) {
     const float* nodes = corner + r * row_stride;
     T row = load<T>(nodes) * x.weight[0][lane];
-    JV_UNROLL for (int t = 1; t < kTaps; ++t)
-      row += load<T>(nodes + t * node_stride) * x.weight[t][lane];
+    JV_UNROLL
+    for (int t = 1; t < kTaps; ++t) row += load<T>(nodes + t * node_stride) * x.weight[t][lane];
     sum = r ? sum + row * y.weight[r][lane] : row * y.weight[0][lane];
   }
   return sum;
@@ -71,7 +72,8 @@ void sample_batch(const Bank& bank, const Grids* const* views, const double* poi
       for (int i = 0; i < kLanes; ++i) {
         const Grid& grid = views[i]->bands[b];
         const Size node = down.first[i] * columns + across.first[i];
-        JV_UNROLL for (int part = 0; part < kBandFloats; part += kLanes)
+        JV_UNROLL
+        for (int part = 0; part < kBandFloats; part += kLanes)
           store(baseband[i] + part,
                 interpolate<taps.value, Floats>(grid.nodes + node * kBandFloats + part, kBandFloats,
                                                 columns * kBandFloats, across, down, i));

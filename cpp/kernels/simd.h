@@ -130,7 +130,8 @@ JV_INLINE void finish_streaming() {
 
 template <int Block> JV_INLINE void swap_blocks(Floats (&rows)[kLanes]) {
   if constexpr (Block < kLanes) {
-  JV_UNROLL for (int i = 0; i < kLanes; ++i) {
+    JV_UNROLL
+    for (int i = 0; i < kLanes; ++i) {
       if (i & Block) continue;
       const Floats a = rows[i], b = rows[i | Block];
       rows[i] = shuffle<lane::blocks<Block, 0>>(a, b);
@@ -142,7 +143,8 @@ template <int Block> JV_INLINE void swap_blocks(Floats (&rows)[kLanes]) {
 
 JV_INLINE void transpose(Floats (&rows)[kLanes]) {
   constexpr auto low = lane::zipped_in_fours<0>, high = lane::zipped_in_fours<1>;
-  JV_UNROLL for (int i = 0; i < kLanes; i += 4) {
+  JV_UNROLL
+  for (int i = 0; i < kLanes; i += 4) {
     Floats* r = rows + i;
     const Floats a = shuffle<low>(r[0], r[2]), b = shuffle<high>(r[0], r[2]);
     const Floats c = shuffle<low>(r[1], r[3]), d = shuffle<high>(r[1], r[3]);
@@ -155,9 +157,11 @@ JV_INLINE void transpose(Floats (&rows)[kLanes]) {
 // Transposes a square of kLanes x kLanes floats between two arrays; strides count floats.
 JV_INLINE void transpose(const void* from, Size from_stride, void* to, Size to_stride) {
   Floats rows[kLanes];
-  JV_UNROLL for (int i = 0; i < kLanes; ++i) rows[i] = load((const float*)from + i * from_stride);
+  JV_UNROLL
+  for (int i = 0; i < kLanes; ++i) rows[i] = load((const float*)from + i * from_stride);
   transpose(rows);
-  JV_UNROLL for (int i = 0; i < kLanes; ++i) store((float*)to + i * to_stride, rows[i]);
+  JV_UNROLL
+  for (int i = 0; i < kLanes; ++i) store((float*)to + i * to_stride, rows[i]);
 }
 
 template <int Block = kLanes / 2> JV_INLINE float sum_lanes(Floats v) {

@@ -69,27 +69,33 @@ JV_INLINE void stretch_rows(const Band& band, const Grid& grid, Column& column) 
     const PixelTaps* taps = column.across + x;
     Floats z[kTogether][2][kParts];
     const auto each = [&](auto f) __attribute__((always_inline)) {
-  JV_UNROLL for (int i = 0; i < kTogether; ++i) JV_UNROLL for (int r = 0; r < 2; ++r)
-        JV_UNROLL for (int part = 0; part < kParts; ++part) f(i, r, part, z[i][r][part]);
+      JV_UNROLL
+      for (int i = 0; i < kTogether; ++i) JV_UNROLL
+      for (int r = 0; r < 2; ++r) JV_UNROLL
+      for (int part = 0; part < kParts; ++part) f(i, r, part, z[i][r][part]);
     };
-    JV_UNROLL for (int t = 0; t < kTaps; ++t)
+    JV_UNROLL
+    for (int t = 0; t < kTaps; ++t)
       each([&](int i, int r, int part, Floats& sum) __attribute__((always_inline)) {
-        const Floats node = load(nodes + (rows[r] + taps[i].first + t) * kBandFloats + part * kLanes);
+        const Floats node =
+            load(nodes + (rows[r] + taps[i].first + t) * kBandFloats + part * kLanes);
         sum = t ? sum + node * taps[i].weight[t] : node * taps[i].weight[0];
       });
     each([&](int i, int, int part, Floats& sum) __attribute__((always_inline)) {
       sum *= taps[i].cosine[part];
       sum += swap_pairs(sum) * taps[i].tangent[part];
     });
-    each([&](int i, int r, int part, Floats& sum) __attribute__((always_inline)) { to[r]->pixel[x + i][part] = sum; });
+    each([&](int i, int r, int part, Floats& sum)
+             __attribute__((always_inline)) { to[r]->pixel[x + i][part] = sum; });
   }
   if (band.dc == 0) return;
   for (int x = 0; x < kSpan; ++x) {
     const PixelTaps& taps = column.across[x];
-    JV_UNROLL for (int r = 0; r < 2; ++r) {
+    JV_UNROLL
+    for (int r = 0; r < 2; ++r) {
       float sum = 0;
-      JV_UNROLL for (int t = 0; t < kTaps; ++t)
-        sum += grid.blur[rows[r] + taps.first + t] * taps.weight[t];
+      JV_UNROLL
+      for (int t = 0; t < kTaps; ++t) sum += grid.blur[rows[r] + taps.first + t] * taps.weight[t];
       to[r]->blur[x] = sum * band.dc;
     }
   }
@@ -100,7 +106,8 @@ template <int kTaps, bool kSubtractBlur>
 JV_INLINE void combine_rows(const Column& column, const PixelTaps& down, float* out, Size stride) {
   const StretchedRow* rows[kTaps];
   unsigned slot = unsigned(down.first) % (kTaps + 1);
-  JV_UNROLL for (int t = 0; t < kTaps; ++t) {
+  JV_UNROLL
+  for (int t = 0; t < kTaps; ++t) {
     rows[t] = column.ring + slot;
     slot = slot == kTaps ? 0 : slot + 1;
   }
@@ -108,7 +115,8 @@ JV_INLINE void combine_rows(const Column& column, const PixelTaps& down, float* 
   if constexpr (kSubtractBlur) {
     for (int x = 0; x < kSpan; x += kLanes) {
       Floats sum{};
-      JV_UNROLL for (int t = 0; t < kTaps; ++t) sum += load(rows[t]->blur + x) * down.weight[t];
+      JV_UNROLL
+      for (int t = 0; t < kTaps; ++t) sum += load(rows[t]->blur + x) * down.weight[t];
       store(blur + x, sum);
     }
   }
@@ -117,13 +125,18 @@ JV_INLINE void combine_rows(const Column& column, const PixelTaps& down, float* 
   for (int part = 0; part < kParts; ++part) {
     const Floats tangent = down.tangent[part];
     Floats scaled[kTaps];
-    JV_UNROLL for (int t = 0; t < kTaps; ++t) scaled[t] = down.cosine[part] * down.weight[t];
-    JV_UNROLL for (int x = 0; x < kSpan; x += kTogether) {
+    JV_UNROLL
+    for (int t = 0; t < kTaps; ++t) scaled[t] = down.cosine[part] * down.weight[t];
+    JV_UNROLL
+    for (int x = 0; x < kSpan; x += kTogether) {
       Floats z[kTogether];
-      JV_UNROLL for (int i = 0; i < kTogether; ++i) z[i] = rows[0]->pixel[x + i][part] * scaled[0];
-      JV_UNROLL for (int t = 1; t < kTaps; ++t)
-        JV_UNROLL for (int i = 0; i < kTogether; ++i) z[i] += rows[t]->pixel[x + i][part] * scaled[t];
-      JV_UNROLL for (int i = 0; i < kTogether; ++i) {
+      JV_UNROLL
+      for (int i = 0; i < kTogether; ++i) z[i] = rows[0]->pixel[x + i][part] * scaled[0];
+      JV_UNROLL
+      for (int t = 1; t < kTaps; ++t) JV_UNROLL
+      for (int i = 0; i < kTogether; ++i) z[i] += rows[t]->pixel[x + i][part] * scaled[t];
+      JV_UNROLL
+      for (int i = 0; i < kTogether; ++i) {
         z[i] += swap_pairs(z[i]) * tangent;
         if constexpr (kSubtractBlur) z[i] -= real_lanes * blur[x + i];
         store(out + (x + i) * stride + part * kLanes, z[i]);
@@ -136,7 +149,8 @@ void synthesise_rows(const Band& band, const Grid& grid, Column& column, const P
                      int rows, float* out, Size pixel_stride, Size row_stride) {
   with_constant<kMinTaps, kMaxTaps>(band.taps, [&](auto taps) {
     for (const PixelTaps* end = down + rows; down < end; ++down, out += row_stride) {
-      while (column.next_row < down->first + taps.value) stretch_rows<taps.value>(band, grid, column);
+      while (column.next_row < down->first + taps.value)
+        stretch_rows<taps.value>(band, grid, column);
       if (band.dc == 0) combine_rows<taps.value, false>(column, *down, out, pixel_stride);
       else combine_rows<taps.value, true>(column, *down, out, pixel_stride);
     }
@@ -166,11 +180,13 @@ JV_INLINE void stream_row(float* from, int count, float* to, float* carry, bool 
   const int behind = int(reinterpret_cast<uintptr_t>(to) / sizeof(float) % kLine);
   int i = -behind;
   if (!first) __builtin_memcpy(from - kLine, carry, kLine * sizeof(float));
-  else for (i = 0; i < lesser(count, (kLine - behind) % kLine); ++i) to[i] = from[i];
-  for (; i + kLine <= count; i += kLine)
-    JV_UNROLL for (int j = 0; j < kLine; j += kLanes) stream(to + i + j, load(from + i + j));
+  else
+    for (i = 0; i < lesser(count, (kLine - behind) % kLine); ++i) to[i] = from[i];
+  for (; i + kLine <= count; i += kLine) JV_UNROLL
+  for (int j = 0; j < kLine; j += kLanes) stream(to + i + j, load(from + i + j));
   if (!last) __builtin_memcpy(carry, from + count - kLine, kLine * sizeof(float));
-  else for (; i < count; ++i) to[i] = from[i];
+  else
+    for (; i < count; ++i) to[i] = from[i];
 }
 
 void synthesise(const Bank& bank, const Grids& grids, Tile tile, const DenseOutput& out) {

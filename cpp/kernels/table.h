@@ -126,12 +126,12 @@ struct Layers {  // planar floats
 constexpr int kSurfaceTerms = 6;  // 1, x, x^2, y, xy, y^2, with x and y in [-1, 1]
 
 struct Backdrop {
-  float surface[3][kSurfaceTerms];  // per colour
-  const float* plate;               // if not null, the backdrop itself; NaN where never seen
-  bool dark;                        // then anything darker is backdrop too
-  float tolerance;                  // of a pixel that simply matches
-  float curvature;                  // the most that shade may have; 0 if shade is not looked for
-  float key[3], saturation;         // the hue of a coloured backdrop; saturation 0 if neutral
+  float surface[3][kSurfaceTerms];   // per colour
+  const float* plate;                // if not null, the backdrop itself; NaN where never seen
+  bool dark;                         // then anything darker is backdrop too
+  float tolerance;                   // of a pixel that simply matches
+  float curvature;                   // the most that shade may have; 0 if shade is not looked for
+  float key[3], chroma, saturation;  // the hue of a coloured backdrop; saturation 0 if neutral
 };
 
 enum Verdict : uint8_t { kObject, kShade, kBackdrop };

@@ -9,7 +9,8 @@ JV_INLINE void unpack_pixels(const T* __restrict from, float scale, Size count,
   JV_INDEPENDENT
   for (Size i = 0; i < count; ++i) {
     const float alpha = kHasAlpha ? float(from[i * kChannels + kColours]) * scale : 1.0f;
-    JV_UNROLL for (int c = 0; c < kColours; ++c)
+    JV_UNROLL
+    for (int c = 0; c < kColours; ++c)
       to[c * layer + i] = float(from[i * kChannels + c]) * scale * alpha;
     to[kColours * layer + i] = alpha;
   }

@@ -51,7 +51,7 @@ void choose_rules(Backdrop& backdrop, int colours, const Misses& misses, float n
   for (int c = 0; c < colours; ++c) chroma += (colour[c] - mean) * (colour[c] - mean);
   chroma = std::sqrt(chroma);
   if (chroma > kLeastSaturation * mean && chroma > kDim * contrast) {
-    backdrop.saturation = chroma / mean;
+    backdrop.chroma = chroma, backdrop.saturation = chroma / mean;
     for (int c = 0; c < colours; ++c) backdrop.key[c] = (colour[c] - mean) / chroma;
     backdrop.tolerance = std::min(backdrop.tolerance, 0.25f * chroma);
   } else if (mean < kDark * contrast) {

@@ -95,7 +95,7 @@ class ArrayTransform:
 
     def _levels(self, images: AnyArray, mode: str) -> AnyArray:
         xp = array_namespace(images)
-        full_scale = {xp.uint8: 255, xp.uint16: 65535}.get(images.dtype, 1)
+        full_scale = 255 if images.dtype == xp.uint8 else 65535 if images.dtype == xp.uint16 else 1
         levels = xp.astype(images, xp.float32) / full_scale
         if not bool(xp.all(xp.isfinite(levels))):
             raise ValueError("image holds NaN, infinity or values too large for float32")

@@ -1,0 +1,121 @@
+"""No call into the extension may corrupt memory. CI runs these under the sanitizers."""
+
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as npst
+
+import jetview as jv
+from jetview import _core
+from jetview.kernels.design import design_plan
+
+BANK = jv.GaborBank(scales=2, orientations=3, sigma=3)
+PLAN = design_plan(BANK.wavelets, 1e-3)
+SEEDS = st.integers(0, 2**32)
+COORDINATES = st.one_of(st.floats(-30, 60), st.floats())
+
+
+def points(*lead):
+    return npst.arrays(np.float64, (*lead, 2), elements=COORDINATES)
+
+
+def noise(seed, shape, dtype):
+    """Any bit pattern, NaN included."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    return np.frombuffer(np.random.default_rng(seed).bytes(size), dtype).reshape(shape).copy()
+
+
+@pytest.fixture(scope="module", autouse=True, params=_core.supported_isas())
+def every_isa(request):
+    before = _core.isa()
+    _core.select_isa(request.param)
+    yield
+    _core.select_isa(before)
+
+
+@given(SEEDS, st.integers(1, 40), st.integers(1, 40), st.integers(0, 2), points(1, 19), st.sampled_from("BHfd"))
+def test_jets_anywhere(seed, height, width, border, where, dtype):
+    image = (noise(seed, (1, height, width), np.uint8)).astype(dtype)
+    for ready in (None, _core.respond(PLAN, image, border, 1)[0]):
+        if (np.abs(where) < 1e9).all():
+            assert np.isfinite(_core.jets(PLAN, image, border, where, ready, 2)).all()
+        else:
+            with pytest.raises(ValueError, match="finite"):
+                _core.jets(PLAN, image, border, where, ready, 2)
+
+
+@given(SEEDS, st.integers(1, 30), points(21))
+def test_matching_anything_anywhere(seed, side, guesses):
+    views = _core.respond(PLAN, noise(seed, (2, side, 17), np.uint8), 1, 1)
+    index, targets = np.arange(21, dtype=np.int32) % 2, noise(seed, (21, 6), np.complex64)
+    assert _core.match(PLAN, views, index, guesses, targets, 3, 1e-3, 1)[1].shape == (21, 6)
+    assert _core.displacement(PLAN, targets, targets[::-1].copy(), 1)[0].shape == (21, 2)
+
+
+@given(SEEDS, points(2, 23), st.integers(1, 40), st.integers(1, 40), st.floats(0.5, 20))
+def test_reconstructing_anywhere(seed, where, height, width, radius):
+    side = int(radius + 0.5) + 1
+    guarded = np.full((4, height, width), 3, np.float32)
+    _core.Reconstructor(PLAN, np.ones((12, side, side)), radius).run(where, noise(seed, (2, 23, 6), np.complex64), guarded[1:3], 2)
+    assert (guarded[[0, 3]] == 3).all()
+
+
+@given(SEEDS, st.integers(1, 50), st.integers(1, 50), st.integers(1, 4), st.integers(1, 9), st.sampled_from("BHf"), st.integers(0, 255))
+def test_segmenting_anything(seed, height, width, channels, factor, dtype, backdrop):
+    picture = noise(seed, (height, width, channels), dtype)
+    picture[: height // 3] = picture[:, -width // 3 :] = backdrop
+    layers = _core.unpack(picture, factor)
+    assert layers.shape[1:] == (-(-height // factor), -(-width // factor))
+    plate = noise(seed, layers[1:].shape, np.float32) if seed % 3 == 0 else None
+    assert 0 <= _core.segment(layers, plate) <= 1
+
+
+@settings(max_examples=25)
+@given(st.integers(1, 40), st.integers(3, 7), st.integers(1, 30), st.integers(1, 30), st.integers(1, 17), st.integers(1, 40))
+def test_any_design(half_stride, taps, reach, radius, orientations, side):
+    design = _core.ScaleDesign(1.0, 3.0, half_stride, radius, [0.1] * 2 * reach, [0.1] * 8 * taps)
+    plan, image = _core.Plan([design], orientations, 0.01, True), noise(0, (1, side, 41 - side), np.uint8)
+    out = np.full((*image.shape, orientations), np.nan, np.complex64)
+    _core.transform(plan, image, side % 3, out, 1)
+    corners = np.array([[[-1.0, -1], [41 - side, side], [-5, 3]]])
+    assert np.isfinite(out).all()
+    assert np.isfinite(_core.jets(plan, image, 0, corners, _core.respond(plan, image, 0, 1)[0], 1)).all()
+
+
+@settings(max_examples=150)
+@given(st.data())
+def test_wrong_shapes_and_types_are_refused_or_harmless(data):
+    def array():
+        shape = data.draw(st.lists(st.sampled_from([0, 1, 2, 3, 4, 6, 7, 12]), max_size=4))
+        return np.ones(shape, data.draw(st.sampled_from(["u1", "i4", "f4", "f8", "c8", ">f4"])))[..., None][..., 0]
+
+    number, ready = data.draw(st.integers(-2, 3)), _core.respond(PLAN, np.ones((1, 5, 5)), 0, 1)
+    calls = [
+        lambda: _core.transform(PLAN, array(), number, array(), number),
+        lambda: _core.respond(PLAN, array(), number, number),
+        lambda: _core.jets(PLAN, array(), number, array(), ready[0], number),
+        lambda: _core.displacement(PLAN, array(), array(), number),
+        lambda: _core.match(PLAN, ready, array(), array(), array(), number, 1.0, number),
+        lambda: _core.Reconstructor(PLAN, array(), number).run(array(), array(), array(), 1),
+        lambda: _core.unpack(array(), number),
+        lambda: _core.segment(array(), array()),
+        lambda: _core.grey(array(), array()),
+        lambda: _core.draw_toy(array(), array(), array(), array()),
+    ]
+    with suppress(TypeError, ValueError):
+        data.draw(st.sampled_from(calls))()
+    assert np.abs(BANK.transform(np.ones((5, 5)))).max() == 0
+
+
+def test_mismatched_handles_are_refused():
+    other, image = design_plan(jv.GaborBank().wavelets, 1e-3), np.ones((1, 5, 5))
+    foreign, own = _core.respond(other, image, 0, 1), _core.respond(PLAN, image, 0, 1)
+    one = (np.zeros((1, 2)), np.zeros((1, 6), np.complex64), 1, 1.0, 1)
+    for views, index in ((foreign, 0), ([None], 0), (own, 1), (own, -1), (own + _core.respond(PLAN, image[:, 1:], 0, 1), 0)):
+        with pytest.raises(ValueError, match=r"responses|range"):
+            _core.match(PLAN, views, np.array([index], np.int32), *one)
+    with pytest.raises(TypeError):
+        _core.respond(None, image, 0, 1)

@@ -1,0 +1,110 @@
+"""Threads, forks, pickles, start-up and interruption."""
+
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pictures import points_in, texture
+
+import jetview as jv
+from jetview.kernels.threads import cpu_quota
+
+IMAGE = texture((300, 290)).astype(np.float32)
+POINTS = points_in(IMAGE.shape, 6000)
+BANK = jv.GaborBank()
+
+
+def everything(threads, bank=BANK):
+    jets = bank.jets(IMAGE, POINTS, threads=threads)
+    return (
+        bank.transform(IMAGE, threads=threads),
+        jets,
+        bank.jets(IMAGE, POINTS[:150], threads=threads),
+        bank.displacement(jets, jets[::-1], threads),
+        bank.reconstruct(POINTS, jets, IMAGE.shape, threads=threads),
+        jv.track([IMAGE, np.roll(IMAGE, 2, 1)], POINTS, threads).points,
+    )
+
+
+def same(a, b):
+    return all(np.array_equal(x, y) for x, y in zip(a, b, strict=True))
+
+
+def python(code, **environment):
+    done = subprocess.run([sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True, timeout=300)
+    return (done.stdout + done.stderr).strip()
+
+
+def test_results_depend_on_neither_threads_nor_callers():
+    serial = everything(1)
+    with ThreadPoolExecutor(8) as pool:
+        assert all(pool.map(lambda threads: same(everything(threads), serial), [1, 2, 3, 7] * 2))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_computes():
+    expected = everything(2)
+    if (child := os.fork()) == 0:
+        signal.alarm(60)
+        os._exit(0 if same(everything(2), expected) else 1)
+    assert os.waitpid(child, 0)[1] == 0
+
+
+def test_banks_and_responses_pickle():
+    bank, responses = pickle.loads(pickle.dumps((BANK, BANK.responses(IMAGE))))
+    assert bank == BANK and hash(bank) == hash(BANK)
+    np.testing.assert_array_equal(responses.jets(POINTS), BANK.jets(IMAGE, POINTS))
+
+
+def test_jets_need_neither_numba_nor_pillow():
+    code = "import sys, jetview; jetview.GaborBank().jets([[1.0]], [[0, 0]]); print({'numba', 'PIL'} & set(sys.modules))"
+    assert python(code) == "set()"
+
+
+def test_the_environment_can_lower_the_instruction_set():
+    code = "import jetview; print(jetview.system_info()['isa'])"
+    assert python(code, JETVIEW_ISA="baseline") == "baseline"
+    assert "'sse9' is not one" in python(code, JETVIEW_ISA="sse9")
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="no affinity")
+def test_default_threads_respect_affinity():
+    code = "import os, jetview; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); print(jetview.system_info()['threads'])"
+    assert python(code) == "1"
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "cpus"),
+    [
+        ("0::/pod/box", {"pod/cpu.max": "250000 100000", "pod/box/cpu.max": "max 100000"}, 3),
+        ("0::/", {"cpu.max": "50000 100000"}, 1),
+        ("4:memory:/a\n3:cpu,cpuacct:/docker/x", {"cpu,cpuacct/cpu.cfs_quota_us": "200000", "cpu,cpuacct/cpu.cfs_period_us": "100000"}, 2),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 1024),
+    ],
+)
+def test_container_quotas(tmp_path, membership, files, cpus):
+    for name, text in (files | {"membership": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert cpu_quota(tmp_path / "membership", tmp_path) == cpus
+
+
+def test_works_where_numba_cannot_cache(tmp_path):
+    copy = shutil.copytree(Path(jv.__file__).parent, tmp_path / "jetview", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(jv._core.__file__, copy)
+    (copy / "kernels/jit/__pycache__").touch()  # a file in the way stops root too
+    code = (
+        "import sys; sys.meta_path[:] = [f for f in sys.meta_path if 'ScikitBuild' not in str(f)];"
+        "import jetview; print(jetview.relative_error([[1.0, 0]], [[0.5, 0]]), jetview.__file__)"
+    )
+    nowhere = "/dev/null/nowhere"
+    output = python(code, PYTHONPATH=str(tmp_path), HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR="")
+    assert output == f"0.5 {copy / '__init__.py'}"
