@@ -37,7 +37,7 @@ template <class T> JV_INLINE Floats load_pixels(const T* from) {
   if constexpr (sizeof(T) == 2) return to_floats((Ints)_mm256_cvtepu16_epi32(load<__m128i>(from)));
 #endif
   if constexpr (sizeof(T) == 4) return load(from);
-  Floats v;
+  Floats v{};
   JV_UNROLL
   for (int i = 0; i < kLanes; ++i) v[i] = float(from[i]);
   return v;
