@@ -1,4 +1,4 @@
-"""Brings calibrated cameras into jetview's world: the object at the origin, its turning axis on z."""
+"""Brings calibrated cameras into jetview's world: the object at the origin, turning about z."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from jetview.arrays import Float64
 from jetview.geometry.camera import Camera
 
 _Z = np.array([0.0, 0.0, 1.0])
+_ALONG_Z = np.cos(np.radians(3))
 _SAME_RING = np.radians(1.5)
 
 
@@ -46,18 +47,23 @@ def _turning_axis(rotations: Float64, towards: Float64) -> Float64:
     Without rings, it is the direction that the cameras' x axes, or else their y axes, avoid.
     """
     level = [_flattest(rotations[:, axis]) for axis in (0, 1)]
-    upright = min(level, key=lambda pair: pair[1])
+    upright, unsteadiness = min(level, key=lambda pair: pair[1])
     guesses = [level[0][0], level[1][0], _flattest(towards - towards.mean(0))[0]]
     rings = min((_refined(axis, towards) for axis in guesses), key=lambda a: _scatter(a, towards))
-    plain = min([_Z, upright[0]], key=lambda a: _scatter(a, towards) + 0.01 * (a is not _Z))
+    # The world's own z has the benefit of the doubt.
+    plain = upright if _scatter(upright, towards) + 0.01 < _scatter(_Z, towards) else _Z
     if _scatter(rings, towards) < 0.6 * _scatter(plain, towards) - 1e-3:
-        axis = rings
-    elif upright[1] < 0.05 and abs(upright[0][2]) < np.cos(np.radians(10)):
-        axis = upright[0]
-    else:
-        axis = plain
-    # Cameras tend to be above the object, and to have its top at the top.
-    return axis if (2 * towards - rotations[:, 1]).mean(0) @ axis >= 0 else -axis
+        return _pointing_up(rings, rotations, towards)
+    is_tipped = unsteadiness < 0.05 and abs(upright[2]) < np.cos(np.radians(10))
+    return _pointing_up(upright if is_tipped else plain, rotations, towards)
+
+
+def _pointing_up(axis: Float64, rotations: Float64, towards: Float64) -> Float64:
+    """Cameras tend to be above the object, and to have its top at the top."""
+    tops = -rotations[:, 1].mean(0)
+    if abs(axis[2]) > _ALONG_Z and tops[2] > 0.3:  # the world and the pictures agree
+        return axis if axis[2] > 0 else -axis
+    return axis if (2 * towards.mean(0) + tops) @ axis >= 0 else -axis
 
 
 def _flattest(vectors: Float64) -> tuple[Float64, float]:
@@ -93,6 +99,6 @@ def _world_axes(up: Float64, towards: Float64) -> Float64:
         return np.eye(3)
     sideways = np.cross(up, towards)
     usable = sideways[np.argmax(np.linalg.norm(sideways, axis=1) > 0.05)]
-    x = _Z[::-1] - up[0] * up if up[2] > np.cos(np.radians(3)) else usable
+    x = np.eye(3)[0] - up[0] * up if up[2] > _ALONG_Z else usable
     x = x / np.linalg.norm(x)
     return np.array([x, np.cross(up, x), up])

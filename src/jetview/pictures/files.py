@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -12,20 +13,8 @@ from jetview.arrays import Array
 from jetview.errors import InputError, first_line
 
 SUFFIXES = frozenset(
-    [
-        ".png",
-        ".jpg",
-        ".jpeg",
-        ".tif",
-        ".tiff",
-        ".webp",
-        ".bmp",
-        ".ppm",
-        ".pgm",
-        ".pnm",
-        ".gif",
-        ".avif",
-    ]
+    {".png", ".jpg", ".jpeg", ".webp", ".avif", ".gif"}
+    | {".tif", ".tiff", ".bmp", ".ppm", ".pgm", ".pnm"}
 )
 MAX_PIXELS = 160_000_000
 # Pillow would hand some other formats to outside programs.
@@ -35,7 +24,7 @@ _ORIENTATION = 0x0112
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning, module="PIL")
 
 
-def check_pixel_count(height: int, width: int, name: str | Path) -> None:
+def check_pixel_count(height: int, width: int, name: object) -> None:
     if height * width > MAX_PIXELS:
         raise InputError(
             f"{name} is {width} x {height} pixels; the limit is {MAX_PIXELS // 10**6} megapixels"
@@ -43,7 +32,7 @@ def check_pixel_count(height: int, width: int, name: str | Path) -> None:
 
 
 @contextmanager
-def _opened(path: str | Path) -> Iterator[Image.Image]:
+def _opened(path: str | Path | IO[bytes]) -> Iterator[Image.Image]:
     try:
         with Image.open(path, formats=_FORMATS) as image:
             check_pixel_count(image.height, image.width, path)
@@ -64,7 +53,8 @@ def _orientation(image: Image.Image) -> int:
     """Looking only where the header announces EXIF spares PNG files a full decode."""
     if image.format == "TIFF" or not ("exif" in image.info or "xmp" in image.info):
         return 1  # Pillow turns TIFF files by itself
-    return int(image.getexif().get(_ORIENTATION, 1))
+    orientation = image.getexif().get(_ORIENTATION)
+    return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
 
 
 def picture_shape(path: str | Path, upright: bool = True) -> tuple[int, int]:
@@ -74,7 +64,9 @@ def picture_shape(path: str | Path, upright: bool = True) -> tuple[int, int]:
         return image.size if turned else (image.height, image.width)
 
 
-def read_picture(path: str | Path, upright: bool = True, shrink: int = 1) -> tuple[Array, int]:
+def read_picture(
+    path: str | Path | IO[bytes], upright: bool = True, shrink: int = 1
+) -> tuple[Array, int]:
     """(H, W) or (H, W, channels), and the divisor of `shrink` by which decoding has reduced it.
 
     `upright` applies the EXIF orientation.

@@ -10,12 +10,13 @@ import numpy as np
 from jetview.arrays import Float32, Float64
 from jetview.errors import InputError
 from jetview.pictures.frames import Frame
-from jetview.pictures.layers import crop_and_zoom, isolate, object_box, unpack
+from jetview.pictures.layers import isolate, object_box, unpack
 
 MAX_VIEWS = 200_000
 WORKING_EXTENT = 112  # pixels across the object that the default bank and grid suit
 _NATIVE_EXTENT = 144  # up to which pictures are used as they are
 _PROBES, _PROBE_SIDE = 12, 320
+_LEAST_SIGHTINGS = 3  # probes that must agree on a pixel of a still backdrop
 _KEPT_BYTES = 192 << 20
 
 
@@ -74,7 +75,7 @@ class Capture:
         return most // unit * unit
 
     def layers(self, index: int, factor: int = 1, keep: bool = False) -> Float32:
-        """The object in one view, reduced by a whole factor. Results are shared: do not write to them."""
+        """The object in one view, reduced by a whole factor. Results are shared: do not write."""
         if (kept := self._kept.get((index, factor))) is not None:
             return kept
         survey = self.survey
@@ -99,14 +100,7 @@ class Capture:
             return plate
         if (kept := self._kept.get((-1, factor))) is None:
             probes = (self.frames[i].read(factor) for i in self.survey.views)
-            kept = np.median(
-                [unpack(picture, factor // done)[:-1] for picture, done in probes], axis=0
-            )
-            unseen = np.isinf(plate[[0, 0]]).astype(np.float32)
-            unseen = crop_and_zoom(
-                unseen, np.zeros(2), self.survey.factor / factor, self._reduced_shape(factor)
-            )
-            kept[:, unseen[-1] > 0.5] = np.inf
+            kept = _plate([unpack(picture, factor // done)[:-1] for picture, done in probes])
             self._kept[-1, factor] = kept
         return kept
 
@@ -127,24 +121,41 @@ def working_zoom(extent: float) -> float:
 
 
 def _still_backdrop(pictures: list[Float32]) -> Float32 | None:
-    """The pictures' median, if their borders are textured and alike; infinite where they differ."""
+    """The backdrop behind these layers, if their borders are textured and alike."""
     if len(pictures) < 5 or len({picture.shape for picture in pictures}) > 1:
         return None
-    borders = np.array(
-        [
-            np.concatenate([p[:-1, 0], p[:-1, :, -1], p[:-1, -1, ::-1], p[:-1, ::-1, 0]], 1)
-            for p in pictures
-        ]
-    )
-    noise = float(np.median(np.abs(np.diff(borders, axis=0)).max(1)))
-    lag = max(1, borders.shape[2] // 100)
-    still = np.median(borders, axis=0)
+    colours = [layers[:-1] for layers in pictures]
+    borders = _borders(colours)
+    still, lag = np.median(borders, axis=0), max(1, borders.shape[2] // 100)
     roughness = np.abs(np.roll(still, lag, 1) + np.roll(still, -lag, 1) - 2 * still).max(0)
-    contrast = float(np.ptp(pictures[0][:-1]))
-    if np.quantile(roughness, 0.6) <= max(4 * noise, 0.06 * contrast):
+    if np.quantile(roughness, 0.6) <= max(4 * _noise(borders), 0.06 * np.ptp(colours[0])):
         return None
-    stack = np.array(pictures)[:, :-1]
-    plate: Float32 = np.median(stack, axis=0)
-    agreeing = np.abs(stack - plate).max(1) <= max(4 * noise, 0.02 * contrast)
-    plate[:, agreeing.mean(0) < 0.5] = np.inf
+    return _plate(colours)
+
+
+def _borders(pictures: list[Float32]) -> Float32:
+    """(pictures, colours, pixels), clockwise."""
+    sides = ([p[:, 0], p[:, :, -1], p[:, -1, ::-1], p[:, ::-1, 0]] for p in pictures)
+    return np.array([np.concatenate(four, 1) for four in sides])
+
+
+def _noise(borders: Float32) -> float:
+    return float(np.median(np.abs(np.diff(borders, axis=0)).max(1)))
+
+
+def _plate(pictures: list[Float32]) -> Float32:
+    """Each pixel's most repeated colour: the backdrop recurs, and a turning object does not."""
+    contrast = float(np.ptp(pictures[0]))
+    tolerance = max(2.5 * _noise(_borders(pictures)), 0.015 * contrast)
+    # Where the backdrop never shows, a level below all others makes every picture differ from it.
+    plate = np.full_like(pictures[0], pictures[0].min() - 0.25 * contrast)
+    most = np.full(plate.shape[1:], _LEAST_SIGHTINGS - 1)
+    for candidate in pictures:
+        total, sightings = np.zeros_like(plate), np.zeros_like(most)
+        for picture in pictures:
+            agrees = np.abs(picture - candidate).max(0) <= tolerance
+            total += picture * agrees
+            sightings += agrees
+        np.divide(total, sightings, out=plate, where=sightings > most)
+        np.maximum(most, sightings, out=most)
     return plate

@@ -57,15 +57,21 @@ def describe(summary: dict[str, Any]) -> str:
         remark = " (too far apart to track)" if step and step > LONGEST_TURN else ""
         return f"{span} degrees" + (f", in steps of {step:.1f}{remark}" if step else "")
 
+    colour = "colour" if summary["colour"] else "grey"
+    extent, scale, coverage = (
+        summary["object_extent"],
+        summary["working_scale"],
+        summary["coverage"],
+    )
     rows = {
         "layout": summary["layout"],
         "views": f"{summary['views']:,}",
-        "size": f"{summary['width']} x {summary['height']}, {'colour' if summary['colour'] else 'grey'}",
-        "object": f"{summary['object_extent']:.0f} px across; working scale {summary['working_scale']:.3g}",
-        "cameras": summary["cameras"] + ", perspective" * summary["perspective"],
+        "size": f"{summary['width']} x {summary['height']}, {colour}",
+        "object": f"{extent:.0f} px across; working scale {scale:.3g}",
+        "cameras": summary["cameras"] + (", perspective" if summary["perspective"] else ""),
         "pan": f"{angles('pan')}; widest gap {summary['widest_pan_gap']:.1f}",
         "tilt": angles("tilt"),
-        "coverage": f"{summary['coverage']:.0%} of the hemisphere is within {_NEAR} degrees of a view",
+        "coverage": f"{coverage:.0%} of the hemisphere is within {_NEAR} degrees of a view",
     }
     return "\n".join(f"{name:<10}{value}" for name, value in rows.items())
 

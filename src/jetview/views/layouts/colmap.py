@@ -1,23 +1,29 @@
 """A COLMAP sparse model, binary or text, through pycolmap."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from jetview.arrays import Float64
 from jetview.errors import InputError, first_line, optional_import
 from jetview.pictures.files import picture_shape
 from jetview.pictures.frames import FileFrame
 from jetview.views.capture import check_view_count
 from jetview.views.layouts.common import Layout, calibrated, natural_order
 
+FILE_STEMS = ("cameras", "images", "points3D")
+_WIDE_LENSES = ("FISHEYE", "EQUIRECTANGULAR", "EUCM")
+
+
+def is_model(folder: Path) -> bool:
+    return any(
+        (folder / f"cameras.{kind}").exists() and (folder / f"images.{kind}").exists()
+        for kind in ("bin", "txt")
+    )
+
 
 def find_model(folder: Path) -> Path | None:
-    def is_model(place: Path) -> bool:
-        return any(
-            (place / f"cameras.{kind}").exists() and (place / f"images.{kind}").exists()
-            for kind in ("bin", "txt")
-        )
-
     for place in (folder, folder / "sparse", folder / "colmap" / "sparse"):
         if is_model(place):
             return place
@@ -41,36 +47,39 @@ def read_colmap(model: Path) -> Layout:
     )
     check_view_count(len(images), model)
     folder = _picture_folder(model, images[0].name)
-    masks = folder.parent / "masks" if folder.name.startswith("images") else folder / "masks"
+    masks = _masks(folder, [image.name for image in images])
     # COLMAP's poses refer to the pixels as stored, whatever EXIF says.
-    frames = [
-        FileFrame(
-            str(folder / i.name),
-            str(mask) if (mask := masks / f"{i.name}.png").exists() else None,
-            upright=False,
-        )
-        for i in images
-    ]
-    height, width = picture_shape(frames[0].name, upright=False)
-    matrices = []
-    for image in images:
-        lens = scene.cameras[image.camera_id]
-        if (
-            "FISHEYE" in lens.model.name
-            or abs(width * lens.height / (height * lens.width) - 1) > 0.03
-        ):
-            raise InputError(
-                f"{model}: the {lens.width} x {lens.height} {lens.model.name} camera of {image.name} "
-                f"is not a plain lens for pictures of {width} x {height}"
-            )
-        matrices.append(
-            lens.calibration_matrix() * [[width / lens.width], [height / lens.height], [1]]
-        )
-        matrices[-1][:2, 2] -= 0.5  # COLMAP's pixel centres are at halves
+    frames = [FileFrame(str(folder / i.name), masks.get(i.name), upright=False) for i in images]
+    shape = picture_shape(frames[0].name, upright=False)
+    matrices = np.array([_intrinsics(model, scene.cameras[i.camera_id], shape) for i in images])
     poses = np.array([image.cam_from_world().matrix() for image in images])
-    return Layout(
-        "COLMAP", frames, calibrated(model, np.array(matrices), poses[..., :3], poses[..., 3])
-    )
+    return Layout("COLMAP", frames, calibrated(model, matrices, poses[..., :3], poses[..., 3]))
+
+
+def _intrinsics(model: Path, lens: Any, shape: tuple[int, int]) -> Float64:
+    """COLMAP puts pixel centres at halves, and may state the lens for a larger copy."""
+    if any(word in lens.model.name for word in _WIDE_LENSES):
+        raise InputError(f"{model} has a {lens.model.name} camera; undistort the pictures first")
+    zoom_x, zoom_y = shape[1] / max(lens.width, 1), shape[0] / max(lens.height, 1)
+    if abs(zoom_x / zoom_y - 1) > 0.03:
+        raise InputError(
+            f"{model} has a camera of {lens.width} x {lens.height} pixels, "
+            f"but the pictures are {shape[1]} x {shape[0]}"
+        )
+    matrix: Float64 = lens.calibration_matrix() * [[zoom_x], [zoom_y], [1]]
+    matrix[:2, 2] -= 0.5
+    return matrix
+
+
+def _masks(pictures: Path, names: list[str]) -> dict[str, str]:
+    """The mask of a.jpg is masks/a.jpg.png, or else masks/a.png."""
+    folder = (pictures.parent if pictures.name == "images" else pictures) / "masks"
+    return {
+        name: str(mask)
+        for name in names
+        for mask in ((folder / name).with_suffix(".png"), folder / f"{name}.png")
+        if mask.exists()
+    }
 
 
 def _picture_folder(model: Path, name: str) -> Path:

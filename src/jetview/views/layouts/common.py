@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -75,7 +76,7 @@ def choose_object(names: Collection[str], wanted: str | int | None, source: Path
                 f"{source} holds {len(known)} objects; choose one with object ({listed})"
             )
         return known[0]
-    for name in (str(wanted), f"obj{wanted}"):
+    for name in (str(wanted), unicodedata.normalize("NFC", str(wanted)), f"obj{wanted}"):
         if name in names:
             return name
     raise InputError(f"{source} has no object {wanted!r}; it has {listed}")

@@ -1,4 +1,4 @@
-"""Middlebury's *_par.txt: a count or a header, then per line a name, K, R and t (world to camera)."""
+"""Middlebury's *_par.txt: a count or a header, then lines of name, K, R, t (world to camera)."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ import numpy as np
 from jetview.errors import InputError
 from jetview.pictures.frames import FileFrame
 from jetview.views.capture import check_view_count
-from jetview.views.layouts.common import Layout, beside, calibrated, read_text
+from jetview.views.layouts.common import Layout, beside, calibrated, pictures_among, read_text
 
 _NUMBERS = 21
 
@@ -23,7 +23,8 @@ def read_middlebury(path: Path) -> Layout:
         try:
             rows.append(np.array(words, np.float64).reshape(_NUMBERS))
         except ValueError:
-            if number == lines[0][0] or line.startswith("#"):
+            is_header = number == lines[0][0] and not pictures_among([name])
+            if is_header or line.startswith("#"):
                 continue
             raise InputError(
                 f"{path}, line {number}: expected a name and {_NUMBERS} numbers"

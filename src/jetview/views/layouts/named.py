@@ -69,13 +69,9 @@ def _recognise(pictures: list[str]) -> tuple[Naming, Matches] | None:
 
 
 def _are_angles(files: Matches) -> bool:
-    return (
-        all(
-            not ({n + 1 for n in numbers} & numbers)
-            for numbers in ({int(f[i]) for f in files} for i in (2, 3))
-        )
-        and len({f[2] for f in files}) > 1
-    )
+    from_pole, around = ({int(file[group]) for file in files} for group in (2, 3))
+    counts_up = any(n + 1 in numbers for numbers in (from_pole, around) for n in numbers)
+    return len(from_pole) > 1 and not counts_up
 
 
 def object_names(pictures: list[str]) -> list[str]:
@@ -83,9 +79,9 @@ def object_names(pictures: list[str]) -> list[str]:
     return list(dict.fromkeys(file[1] for file in found[1])) if found else []
 
 
-def read_named(folder: Path, pictures: list[str], wanted: str | int | None) -> Layout | None:
+def read_named(folder: Path, pictures: list[str], wanted: str | int | None) -> Layout:
     if not (found := _recognise(pictures)):
-        return None
+        raise InputError(f"{folder} holds no pictures named as in COIL, ALOI or ETH-80")
     naming, files = found
     name = choose_object({file[1] for file in files}, wanted, folder)
     return naming.read(folder, [file for file in files if file[1] == name], files)

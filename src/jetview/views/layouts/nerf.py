@@ -14,7 +14,7 @@ from jetview.pictures.frames import FileFrame
 from jetview.views.capture import check_view_count
 from jetview.views.layouts.common import Layout, beside, calibrated, read_text
 
-_LENS_MODELS = ("OPENCV", "PINHOLE", "SIMPLE_PINHOLE", "SIMPLE_RADIAL", "RADIAL")
+_LENS_MODELS = ("OPENCV", "FULL_OPENCV", "PINHOLE", "SIMPLE_PINHOLE", "SIMPLE_RADIAL", "RADIAL")
 
 
 def read_nerf(path: Path) -> Layout:
@@ -60,8 +60,10 @@ def _picture(listing: Path, stated: str) -> str:
 
 def _intrinsics(values: dict[str, Any], shape: tuple[int, int]) -> Float64:
     """The format puts pixel centres at halves, and may state the lens for a larger copy."""
-    if values.get("camera_model", "OPENCV") not in _LENS_MODELS:
+    if (values.get("camera_model") or "OPENCV").strip().upper() not in _LENS_MODELS:
         raise ValueError(f"the camera model {values['camera_model']} is not supported")
+    if values.get("is_fisheye"):
+        raise ValueError("fisheye lenses are not supported")
     width, height = float(values.get("w") or shape[1]), float(values.get("h") or shape[0])
 
     def focal(axis: str, size: float) -> float | None:

@@ -19,10 +19,12 @@ _MASK_SUFFIX = re.compile(r"[._-]mask$", re.IGNORECASE)
 
 
 def read_numbered(
-    folder: Path, pictures: list[str], tilts: Sequence[float] | None, degrees: float | None
+    folder: Path, tilts: Sequence[float] | None, degrees: float | None, use_masks: bool
 ) -> Layout:
-    pictures, masks = _split_masks(folder, pictures)
+    pictures, masks = _split_masks(folder, pictures_among(visible_names(folder)))
     check_view_count(len(pictures), folder)
+    if use_masks and masks and (bare := [n for n in pictures if Path(n).stem not in masks]):
+        raise InputError(f"{folder / bare[0]} has no mask, although other pictures have")
     frames = [FileFrame(str(folder / name), masks.get(Path(name).stem)) for name in pictures]
     numbers = _varying_numbers(folder, pictures)
     row_of = _rows(folder, numbers, tilts)
@@ -30,15 +32,19 @@ def read_numbered(
     for row in np.unique(row_of):
         own = np.flatnonzero(row_of == row)
         _refuse_gaps(folder, [pictures[i] for i in own], numbers[own, -1] if numbers.size else own)
-        if degrees is None and len(own) > 4:
-            if is_repeat(*(thumbnail(frames[i].read(8)[0]) for i in own[[0, 1, -2, -1]])):
-                own = own[:-1]
+        if degrees is None and _ends_in_repeat([frames[i] for i in own]):
+            own = own[:-1]
         kept.append(own)
         pans.append(_pans(len(own), degrees))
+    _refuse_short_rows(folder, [[pictures[i] for i in own] for own in kept])
     chosen = np.concatenate(kept)
     tilt = None if tilts is None else np.asarray(tilts, np.float64)[row_of[chosen]]
     stated = Stated.from_angles(len(chosen), np.concatenate(pans), tilt, labelled=False)
     return Layout("numbered folder", [frames[i] for i in chosen], stated)
+
+
+def _ends_in_repeat(row: list[FileFrame]) -> bool:
+    return len(row) > 4 and is_repeat(*(thumbnail(row[i].read(8)[0]) for i in (0, 1, -2, -1)))
 
 
 def _pans(count: int, degrees: float | None) -> Float64:
@@ -56,8 +62,6 @@ def _split_masks(folder: Path, pictures: list[str]) -> tuple[list[str], dict[str
     if (folder / "masks").is_dir():
         for name in pictures_among(visible_names(folder / "masks")):
             masks[_MASK_SUFFIX.sub("", Path(name).stem)] = str(folder / "masks" / name)
-    if masks and (bare := [name for name in pictures if Path(name).stem not in masks]):
-        raise InputError(f"{folder / bare[0]} has no mask, although other pictures have")
     return pictures, masks
 
 
@@ -108,6 +112,17 @@ def _refuse_gaps(folder: Path, names: list[str], numbers: Indices) -> None:
     gaps = np.flatnonzero(steps >= 2 * steps.min())
     if len(gaps) and np.mean(steps == steps.min()) >= 0.7:
         raise InputError(
-            f"{folder}: number {numbers[gaps[0]] + steps.min()} is missing between {names[gaps[0]]} "
-            f"and {names[gaps[0] + 1]}; restore it, or give the pans in views.csv"
+            f"{folder}: number {numbers[gaps[0]] + steps.min()} is missing between "
+            f"{names[gaps[0]]} and {names[gaps[0] + 1]}; restore it, or give the pans in views.csv"
         )
+
+
+def _refuse_short_rows(folder: Path, rows: list[list[str]]) -> None:
+    """Rows near the pole often have far fewer pictures, but one fewer is a lost first or last."""
+    lengths = {len(row) for row in rows}
+    for row in rows:
+        if len(row) > 4 and len(row) + 1 in lengths:
+            raise InputError(
+                f"{folder}: the row from {row[0]} to {row[-1]} has one picture fewer than another; "
+                "restore it, or give the pans in views.csv"
+            )

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from functools import lru_cache
 from pathlib import Path
 
@@ -30,9 +31,9 @@ def read_table(path: Path, wanted: str | int | None) -> Layout:
     rows = _read_rows(path)
     check_view_count(min(len(rows), 1), path)
     if "object" in rows[0][1]:
-        for line, row in rows:
-            if not row["object"] and any(other["object"] for _, other in rows):
-                raise InputError(f"{path}, line {line}: object is empty")
+        unnamed = [line for line, row in rows if not row["object"]]
+        if 0 < len(unnamed) < len(rows):
+            raise InputError(f"{path}, line {unnamed[0]}: object is empty")
         name = choose_object({row["object"] for _, row in rows}, wanted, path)
         rows = [(line, row) for line, row in rows if row["object"] == name]
     elif wanted is not None:
@@ -103,6 +104,8 @@ def _body(path: Path, header: list[str], lines: list[tuple[int, list[str]]]) -> 
             )
         cells += [""] * (len(header) - len(cells))
         row = {name: cells[place].strip() for name, place in places.items()}
+        if "object" in row:  # names that look the same are the same
+            row["object"] = unicodedata.normalize("NFC", " ".join(row["object"].split()))
         is_header = row["pan"][:1].isalpha() and _column_name(row["pan"]) == "pan"
         if any(row.values()) and not is_header:
             rows.append((line, row))

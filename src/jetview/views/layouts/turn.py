@@ -1,12 +1,28 @@
 """Finds where a sequence of pictures has made one full turn."""
 
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
 import numpy as np
 
 from jetview.arrays import Array, Float32, Indices
 from jetview.pictures.layers import grey, unpack
 
-_THUMBNAIL = 64
+_THUMBNAIL = 48
 _SAME = 0.3  # of one step's change
+_PAUSE = 0.15  # likewise
+_PAIRS = 12  # of frames, that are compared at each lag
+# Mismatches, as shares of the change between unrelated poses.
+_CERTAIN, _PLAUSIBLE = 0.12, 0.2
+
+
+class _Return(NamedTuple):
+    """A lag at which the pictures come round again."""
+
+    period: float
+    mismatch: float  # what a shift by part of a frame does not explain
 
 
 def thumbnail(picture: Array) -> Float32:
@@ -24,41 +40,68 @@ def is_repeat(first: Float32, second: Float32, before_last: Float32, last: Float
 
 
 def moving_frames(thumbnails: Float32) -> Indices:
-    """All frames but those that repeat the one before, at a pause or from a change of frame rate."""
-    steps = np.array([_change(*pair) for pair in zip(thumbnails, thumbnails[1:], strict=False)])
-    if not len(steps):
-        return np.arange(len(thumbnails))
+    """All frames but those that repeat the one before, as at a pause or a change of frame rate."""
+    steps = np.array([_change(*pair) for pair in pairwise(thumbnails)])
     # Compression leaves a little change between repeats, and a plain side changes little too.
-    return np.flatnonzero(np.r_[True, steps > 0.15 * np.quantile(steps, 0.7)])
+    least = _PAUSE * np.quantile(steps, 0.8) if len(steps) else 0
+    return np.flatnonzero(np.r_[True, steps > least])
 
 
 def frames_per_turn(thumbnails: Float32) -> float | None:
-    """To a fraction of a frame; None if the sequence stops short of a turn."""
-    count = len(thumbnails)
-    if count < 4:
+    """To a fraction of a frame; None if the sequence stops short of a turn.
+
+    A nearly symmetric object almost comes back after part of a turn, so a doubtful return gives
+    way to a much better one, and to an end that joins the start.
+    """
+    if len(thumbnails) < 5:
         return None
-    flat = thumbnails.reshape(count, -1)
+    count, joined = len(thumbnails), _end_joins_start(thumbnails)
+    # The last frame of a loop is close to the first without being a return to it.
+    returns = [
+        found for found in _returns(thumbnails) if not (joined and found.period > count - 1.5)
+    ]
+    best = min((found.mismatch for found in returns), default=np.inf)
+    if joined and best > _CERTAIN:
+        return float(count)
+    if best > _PLAUSIBLE:
+        return None
+    return next(found.period for found in returns if found.mismatch <= max(_CERTAIN, 1.5 * best))
 
-    def change_at(lag: int) -> float:
-        firsts = np.arange(0, count - lag, max(1, (count - lag) // 8))
-        return _change(flat[firsts], flat[firsts + lag])
 
-    def step_at(lag: int) -> float:
-        firsts = np.arange(0, count - lag, max(1, (count - lag) // 8)).clip(max=count - 2)
-        return _change(flat[firsts], flat[firsts + 1])
+def _end_joins_start(frames: Float32) -> bool:
+    """Whether the last frame is more like one step before the first than like none or two."""
+    one, two = (
+        (_change(frames[0], frames[n]) + _change(frames[-1], frames[-1 - n])) / 2 for n in (1, 2)
+    )
+    gap = _change(frames[-1], frames[0])
+    return 0.75 * one < gap < min((one + two) / 2, _change(frames[-2], frames[0]))
 
-    changes = np.array([0.0] + [change_at(lag) for lag in range(1, count)])
-    has_left = np.maximum.accumulate(changes)
-    for lag in range(3, count):
-        step, last = step_at(lag), lag == count - 1
-        lowest = changes[lag] <= changes[lag - 1] and (last or changes[lag] <= changes[lag + 1])
-        if not lowest:
-            continue
-        if changes[lag] < 0.75 * step or (not last and changes[lag] < 0.12 * has_left[lag]):
-            after = step - (changes[lag - 1] - step) if last else changes[lag + 1]
-            if changes[lag] < _SAME * step:
-                return float(lag)
-            return lag + float(np.clip((changes[lag - 1] - after) / (2 * step), -0.5, 0.5))
-        if last and changes[lag] < 1.35 * max(step, _change(flat[-2], flat[-1])):
-            return float(count)
-    return None
+
+def _returns(frames: Float32) -> Iterator[_Return]:
+    count = len(frames)
+    changes = [_change(frames[: count - lag][::n], frames[lag::n]) for lag, n in _strides(count)]
+    farthest = np.maximum.accumulate(changes)
+    for lag, stride in _strides(count):
+        if lag >= 4 and changes[lag] <= min(*changes[lag - 1 : lag + 2], 0.8 * farthest[lag]):
+            period, miss = _refined(frames, lag, np.arange(0, count - lag, stride))
+            yield _Return(period, miss / farthest[lag])
+
+
+def _strides(count: int) -> Iterator[tuple[int, int]]:
+    """Each lag, with the stride that leaves a few pairs of frames so far apart."""
+    return ((lag, math.ceil((count - lag) / _PAIRS)) for lag in range(count))
+
+
+def _refined(frames: Float32, lag: int, firsts: Indices) -> tuple[float, float]:
+    """The period within half a frame of `lag`, and the change that this does not explain."""
+    early, late = frames[firsts], frames[firsts + lag]
+    after_early, before_late = frames[firsts + 1], frames[firsts + lag - 1]
+    step = (_change(early, after_early) + _change(late, before_late)) / 2
+    # Both of these pairs are lag - 1 frames apart: more than a step if the period exceeds the lag.
+    shorter = (_change(early, before_late) + _change(after_early, late)) / 2
+    miss = _change(early, late)
+    offset = float(np.clip((shorter - step) / step, -0.5, 0.5))
+    if miss < _SAME * step:
+        offset = 0.0
+    # Change grows fastest at the start of a step, so a part of a step may bring twice its share.
+    return lag + offset, math.sqrt(max(0.0, miss**2 - (2 * offset * step) ** 2))
