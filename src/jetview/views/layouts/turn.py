@@ -71,10 +71,10 @@ def frames_per_turn(thumbnails: Float32) -> float | None:
 def _end_joins_start(frames: Float32) -> bool:
     """Whether the last frame is more like one step before the first than like none or two."""
     one, two = (
-        (_change(frames[0], frames[n]) + _change(frames[-1], frames[-1 - n])) / 2 for n in (1, 2)
+        [_change(frames[0], frames[n]), _change(frames[-1], frames[-1 - n])] for n in (1, 2)
     )
-    gap = _change(frames[-1], frames[0])
-    return 0.75 * one < gap < min((one + two) / 2, _change(frames[-2], frames[0]))
+    # The change per step varies around the turn, so each bound takes the more lenient end.
+    return 0.6 * min(one) < _change(frames[-1], frames[0]) < (max(one) + max(two)) / 2
 
 
 def _returns(frames: Float32) -> Iterator[_Return]:
