@@ -103,10 +103,11 @@ def test_every_format_gives_the_poses_of_the_table(tmp_path, name, write):
         f"images/{n},{p},{t},{r}" for n, p, t, r in zip(rig.names, pan, tilt, roll, strict=True)
     ]
     (tmp_path / "angles.csv").write_text("\n".join(["file,pan,tilt,roll", *rows]))
-    found, table = (jv.load_views(path).cameras for path in (tmp_path, tmp_path / "angles.csv"))
-    np.testing.assert_allclose(found.rotation, table.rotation, atol=1e-6)
-    np.testing.assert_allclose(found.tilt, tilt, atol=1e-4)
-    np.testing.assert_allclose(found.centre, table.centre, atol=1e-6)
+    found, table = jv.load_views(tmp_path).cameras, jv.load_views(tmp_path / "angles.csv")
+    assert angle_error(found.pan, table.pan) < 1e-4
+    np.testing.assert_allclose(found.tilt, table.tilt, atol=1e-4)
+    np.testing.assert_allclose(found.rotation, rotation_from_angles(pan, tilt, roll), atol=1e-6)
+    np.testing.assert_allclose(found.centre - K[:2, 2], 0, atol=1e-6)
     np.testing.assert_allclose(found.scale * found.distance[:, None], K[0, 0])
 
 
