@@ -4,6 +4,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from jetview.model.spin import save_spin as save_spin
+    from jetview.model.model import Model as Model
+    from jetview.model.model import load_model as load_model
+    from jetview.model.build import build_model as build_model
     from jetview.errors import InputError as InputError
     from jetview.experiment.evaluate import evaluate as evaluate
     from jetview.experiment.figure import save_figure as save_figure
@@ -18,6 +22,8 @@ if TYPE_CHECKING:
     from jetview.kernels.relative_error import relative_error as relative_error
     from jetview.pictures.layers import segment as segment
     from jetview.pictures.layers import to_grey as to_grey
+    from jetview.recognition.network import RecognitionNetwork as RecognitionNetwork
+    from jetview.recognition.operator import RecognitionOperator as RecognitionOperator
     from jetview.system import system_info as system_info
     from jetview.views.graphs import grid_graph as grid_graph
     from jetview.views.graphs import track_graph as track_graph
@@ -41,7 +47,12 @@ _EXPORTS = {
     "graphs.tracking": "Tracks track",
     "kernels.bank": "GaborBank Responses",
     "kernels.relative_error": "relative_error",
+    "model.build": "build_model",
+    "model.model": "Model load_model",
+    "model.spin": "save_spin",
     "pictures.layers": "segment to_grey",
+    "recognition.network": "RecognitionNetwork",
+    "recognition.operator": "RecognitionOperator",
     "system": "system_info",
     "views.graphs": "grid_graph track_graph",
     "views.loading": "load_views",

@@ -1,0 +1,1 @@
+"""Recognition by linear combinations of views, from point sets and from images."""
