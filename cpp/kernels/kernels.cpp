@@ -24,12 +24,14 @@ namespace {
 #include "kernels/unpacking.h"
 #include "kernels/backdrop.h"
 #include "kernels/toy.h"
+#include "kernels/rasterising.h"
+#include "kernels/shading.h"
 // clang-format on
 }  // namespace
 
 extern const Kernels JV_ISA = {
     JV_NAME(JV_ISA), survey,           fill_strips,  analyse,       synthesise,
     sample,          sum_patches,      displace,     match,         reconstruct,
-    unpack,          measure_distance, judge_pixels, weigh_colours, draw_toy,
+    unpack,          measure_distance, judge_pixels, weigh_colours, draw_toy, draw_tile,
 };
 }  // namespace jv

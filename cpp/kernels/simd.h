@@ -169,6 +169,16 @@ template <int Block = kLanes / 2> JV_INLINE float sum_lanes(Floats v) {
   else return sum_lanes<Block / 2>(v + shuffle<lane::flipped<Block>>(v, v));
 }
 
+JV_INLINE bool any(Ints mask) {
+#if defined(__AVX512F__)
+  return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask);
+#elif defined(__AVX2__)
+  return _mm256_movemask_ps((__m256)mask);
+#else
+  return (mask[0] | mask[1] | mask[2] | mask[3]) != 0;
+#endif
+}
+
 // Calls f(Constant<n>{}), turning a small run-time count into a template argument.
 template <int N> struct Constant {
   static constexpr int value = N;

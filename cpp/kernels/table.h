@@ -148,6 +148,48 @@ struct ToyScene {
   int count;
 };
 
+constexpr int kSubsamples = 16;  // per pixel, for clean edges
+constexpr int kTileSide = 64;
+
+// x and y in pixels, and a depth that is linear across the picture and grows away from the camera.
+struct ScreenPoint {
+  float x, y, depth;
+  float light;  // from 0 to 255
+};
+
+struct Texture {
+  const uint32_t* texels;  // red, green, blue, and the depth of the nearest surface around
+  int height, width;       // both at least 2
+};
+
+struct Source {  // a sample view, as one novel view uses it
+  Texture texture;
+  float from_screen[4][4];  // to texel x and y and depth in the texture's units, homogeneous
+  float weight;
+  bool is_spare;  // it counts only where the others cannot see
+};
+
+struct Scene {
+  const ScreenPoint* vertices;
+  const int32_t* faces;  // [face][3]
+  float softness;        // the width of an edge, in pixels
+  float exposure;        // turns a texel times the light into a colour
+  float gap;             // a difference in depth that parts two surfaces within a pixel
+  float hiding;          // how far behind a texture's depth a point is half hidden
+  const Source* sources;
+  int source_count;
+};
+
+struct Target {  // any of the outputs may be null
+  int height, width;
+  uint8_t* picture;  // [height][width][colours + with_alpha]
+  int colours;
+  bool with_alpha;
+  const float* backdrop;  // [3][backdrop_side][backdrop_side], stretched over the picture
+  int backdrop_side;
+  float* maps;  // [3][height][width]: the nearest depth, infinite where none; coverage; light
+};
+
 struct Kernels {
   const char* name;
   bool (*survey)(const Image&, float* mean);
@@ -167,6 +209,7 @@ struct Kernels {
   void (*judge_pixels)(const Layers&, const Backdrop&, const float* distance, uint8_t* verdicts);
   void (*weigh_colours)(const float* colours, Size area, float* grey);
   void (*draw_toy)(const ToyScene&, const Layers&, float* depth);
+  void (*draw_tile)(const Scene&, const int32_t* faces, Size count, Tile, const Target&);
 };
 
 }  // namespace jv

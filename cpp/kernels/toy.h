@@ -9,7 +9,6 @@ JV_INLINE Floats dot(const float* a, Vector3 b) { return a[0] * b.x + a[1] * b.y
 JV_INLINE Vector3 times(const float (&m)[3][3], Vector3 v) {
   return {dot(m[0], v), dot(m[1], v), dot(m[2], v)};
 }
-JV_INLINE bool any(Ints mask) { return sum_lanes(to_floats(mask)) != 0; }
 
 struct Hit {
   Floats depth, colour[3];  // the depth is infinite where the ray misses

@@ -14,6 +14,10 @@ from jetview.errors import first_line
 _COMMANDS = {
     "demo": "run everything on a built-in toy",
     "evaluate": "run the view-interpolation experiment on a capture",
+    "build": "build a model that shows any view of a capture",
+    "render": "write one view of a model, or a spin",
+    "view": "turn a model in the browser",
+    "recognize": "find a gallery's objects and their poses in pictures",
     "bench": "time the native backend against the NumPy one",
     "info": "show what jetview runs on, or what it understands of a capture",
 }

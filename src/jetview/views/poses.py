@@ -9,7 +9,7 @@ from jetview.arrays import ArrayLike, Float64, Indices
 from jetview.errors import InputError
 from jetview.geometry.camera import Camera
 from jetview.views.capture import Capture
-from jetview.views.ring import fit_ring, turning_sense
+from jetview.views.ring import check_stated, fit_ring
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +83,8 @@ def settle_poses(capture: Capture, stated: Stated) -> Poses:
         cameras, sense, note = fit_ring(capture, stated.pan)
         tilt = cameras.tilt
     else:
-        tilt, roll = stated.tilt, 0 if stated.roll is None else stated.roll
-        sense = turning_sense(capture, Camera.from_angles(stated.pan, tilt, capture.shape, roll))
-        cameras = Camera.from_angles(sense * stated.pan, tilt, capture.shape, roll)
-        note = "orthographic, from the stated angles"
+        tilt, roll = stated.tilt, 0 * stated.tilt if stated.roll is None else stated.roll
+        cameras, sense, note = check_stated(capture, np.column_stack([stated.pan, tilt, roll]))
     if sense < 0:
         note += "; the object turns the other way"
     if stated.labelled:

@@ -1,155 +1,155 @@
 """What the pictures of a turntable say about its cameras: elevation, axis, jitter and direction."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from jetview.arrays import Float64, Indices
-from jetview.geometry.camera import Camera, turn_between
+from jetview.arrays import Float32, Float64, Indices, Jets
+from jetview.geometry.adjustment import adjust_ring, adjust_to_outlines, outline_miss
+from jetview.geometry.camera import Camera, turn_between, wrap_degrees
+from jetview.geometry.outline_constraints import extreme_points
 from jetview.geometry.paths import neighbours, walk
-from jetview.geometry.ring_adjustment import RingTracks, adjust_ring
-from jetview.graphs.bundle import LONGEST_TURN, Vertices
+from jetview.geometry.track_constraints import PointTracks
+from jetview.geometry.turntable import SHARED, Turntable
+from jetview.graphs.bundle import LONGEST_TURN
 from jetview.graphs.graph import Lattice
 from jetview.graphs.search import RIDGE, disc_offsets, search
-from jetview.kernels.bank import job_bank
+from jetview.kernels.bank import GaborBank, job_bank
 from jetview.pictures.layers import grey
 from jetview.views.capture import Capture
 from jetview.views.working import WorkingViews
 
 _ARC = 36.0  # degrees that each track spans
-_MOST_FRAMES, _MOST_STARTS = 180, 72
-_SPACING = 6
+_MOST_FRAMES, _MOST_STARTS, _MOST_ADJUSTED = 180, 36, 400
+_SPACING = 5
 _SENSE_PAIRS = 6
-_BANK = job_bank(None)
+_MISALIGNED = 0.6  # working pixels by which outlines must disagree before stated cameras are doubted
+# The wide wavelets find a point again; the narrow ones place it, unswayed by the outline nearby.
+_WIDE, _NARROW = job_bank(None), GaborBank(scales=3, sigma=3.5, tolerance=1e-3)
 
 
-class _Analysed:
-    """Responses of working views, made as they are first needed."""
-
-    def __init__(self, working: WorkingViews) -> None:
-        self._working, self._lattice = working, Lattice(working.shape, _SPACING)
-        self.responses: dict[int, Any] = {}
-        self.graphs: dict[int, Vertices] = {}
-
-    def add(self, views: Indices) -> None:
-        for view in sorted(set(views.ravel().tolist()) - self.responses.keys()):
-            layers = self._working.layers(view)
-            image, points = grey(layers)[None], self._lattice.on(layers[-1])
-            (ready,) = _BANK.kernels.respond(image, "constant", 1)
-            self.responses[view] = ready
-            self.graphs[view] = Vertices(
-                points, _BANK.kernels.jets(image, "constant", points[None], ready, 1)[0]
-            )
+class Found(NamedTuple):
+    cameras: Camera
+    sense: int  # a camera's own pan is `sense` times the stated one
+    note: str
 
 
-def fit_ring(capture: Capture, pan: Float64) -> tuple[Camera, int, str]:
-    """Cameras for one ring with these pans, the sense in which it turns, and a note for users."""
+class _Analysis(NamedTuple):
+    layers: Float32
+    image: Float32
+    responses: dict[GaborBank, Any]
+
+    @classmethod
+    def of(cls, layers: Float32) -> "_Analysis":
+        image = grey(layers)[None]
+        return cls(layers, image, {bank: bank.kernels.respond(image, "constant", 1) for bank in (_WIDE, _NARROW)})
+
+    def jets(self, bank: GaborBank, points: Float64) -> Jets:
+        jets: Jets = bank.kernels.jets(self.image, "constant", points[None], self.responses[bank][0], 1)[0]
+        return jets
+
+
+def fit_ring(capture: Capture, pan: Float64) -> Found:
+    """Cameras for one ring with these pans."""
     working = WorkingViews(capture)
     used = np.argsort(pan, kind="stable")[:: -(-len(pan) // _MOST_FRAMES)]
     paths = walk(neighbours(pan[used], np.zeros(len(used)))[0], _ARC, least_steps=2)
-    analysed, tracks = _Analysed(working), []
-    for start in range(0, len(used), -(-len(used) // _MOST_STARTS)):
+    views, tracks = [_Analysis.of(working.layers(view)) for view in used.tolist()], []
+    for start in range(0, len(used), max(1, len(used) // _MOST_STARTS)):
         steps = np.diff(paths.degrees[start, : paths.steps[start] + 1])
         steps = steps[np.logical_and.accumulate(steps <= LONGEST_TURN)]
         if len(steps):
             frames = paths.views[start, : len(steps) + 1]
-            analysed.add(used[frames])
-            tracks.append(
-                RingTracks(frames, *_follow(analysed, used[frames], steps, working.radius))
-            )
-    boxes = (capture.survey.boxes.mean((0, 1)) - 0.5)[None]
-    centre = working.cameras[0].project(
-        Camera.from_angles(0, 0, capture.shape).unproject(boxes, 0)
-    )[0]
-    fit = adjust_ring(np.radians(pan[used]), tracks, centre)
+            tracks.append(PointTracks(frames, *_follow([views[f] for f in frames], steps, working.radius)))
+    outlines = np.array([extreme_points(view.layers[-1]) for view in views])
+    fit = adjust_ring(pan[used], tracks, outlines)
     if fit is None:
         note = "assumed level: the views are too few, too far apart or too plain to fit them"
-        return replace(Camera.from_angles(pan, 0, capture.shape), fitted=True), 1, note
-    per_view = np.column_stack(
-        [np.interp(pan, pan[used], column, period=360) for column in fit.frames.T]
-    )
-    per_view[used] = fit.frames
-    cameras = Camera.from_angles(
-        fit.sense * pan, np.degrees(fit.tilt), working.shape, np.degrees(fit.roll)
-    )
-    cameras = replace(
-        cameras,
-        principal=per_view[:, :2],
-        scale=np.exp(per_view[:, [2, 2]]) * working.zoom,
-        fitted=True,
-    )
-    return (
-        working.to_pictures(cameras),
-        fit.sense,
-        f"fitted from tracks, which they miss by {fit.miss:.2f} working px",
-    )
+        return Found(replace(Camera.from_angles(pan, 0, capture.shape), fitted=True), 1, note)
+    sense = 1 if np.array_equal(fit.table.angles[:, 0], pan[used]) else -1
+    frames = np.column_stack([np.interp(pan, pan[used], column, period=360) for column in fit.table.frames.T])
+    frames[used] = fit.table.frames
+    angles = np.column_stack([sense * pan, np.tile(fit.table.angles[0, 1:], (len(pan), 1))])
+    cameras = working.to_pictures(Turntable(angles, fit.table.shared, frames).cameras)
+    return Found(cameras, sense, f"fitted from tracks and outlines, which they miss by {fit.miss:.2f} working px")
 
 
-def _follow(
-    analysed: _Analysed, views: Indices, steps: Float64, radius: float
-) -> tuple[Float64, Float64]:
-    """(frames, N, 2) positions and (frames, N) weights, without knowing which way anything moves."""
-    points, jets = analysed.graphs[int(views[0])]
+def _follow(views: list[_Analysis], steps: Float64, radius: float) -> tuple[Float64, Float64]:
+    """(views, N, 2) positions and (views, N) weights, without knowing which way anything moves."""
+    points = Lattice(views[0].image.shape[1:], _SPACING).on(views[0].layers[-1])
     zeros, velocity = np.zeros(len(points), np.int32), None
     positions, weights, trust = [points], [], np.ones(len(points))
-    for view, step in zip(views[1:].tolist(), steps, strict=True):
-        responses, sweep = [analysed.responses[view]], radius * np.radians(step)
-        if velocity is None or sweep > 1.5 * _BANK.reach:
-            seeds = points[:, None] + disc_offsets(sweep + 2 if velocity is None else 4, _BANK)
-            seeds += 0 if velocity is None else (velocity * step)[:, None]
-            found = search(_BANK, responses, zeros, seeds, jets, positions[0], zeros)
+    for last, view, step in zip(views, views[1:], steps, strict=False):
+        sweep, wide = radius * np.radians(step), last.jets(_WIDE, points)
+        guesses = points if velocity is None else points + velocity * step
+        if velocity is None or sweep > 1.5 * _WIDE.reach:
+            seeds = guesses[:, None] + disc_offsets(sweep + 2 if velocity is None else 4, _WIDE)
+            found = search(_WIDE, view.responses[_WIDE], zeros, seeds, wide, positions[0], zeros)
         else:
-            found = _BANK.kernels.match(
-                responses, zeros, points + velocity * step, jets, 3, RIDGE, 1
-            )
+            found = _WIDE.kernels.match(view.responses[_WIDE], zeros, guesses, wide, 2, RIDGE, 1)
+        narrow = last.jets(_NARROW, points)
+        found = _NARROW.kernels.match(view.responses[_NARROW], zeros, found.points, narrow, 3, RIDGE, 1)
         trust = trust * np.clip((found.agreement - 0.7) / 0.2, 0, 1)
-        velocity, points, jets = (found.points - points) / step, found.points, found.jets
+        velocity, points = (found.points - points) / step, found.points
         positions.append(points)
         weights.append(trust * found.conditioning**2)
     return np.array(positions), np.array([weights[0], *weights])
 
 
-def turning_sense(capture: Capture, stated: Camera) -> int:
-    """-1 if the pictures clearly turn against their stated pans, else 1.
+def check_stated(capture: Capture, angles: Float64) -> Found:
+    """Cameras for (views, 3) stated pan, tilt and roll: orthographic and centred, unless the
+    pictures turn the other way or their outlines show that they are not."""
+    stated = Camera.from_angles(angles[:, 0], angles[:, 1], capture.shape, angles[:, 2])
+    working = WorkingViews(capture)
 
-    A few pairs of views are tracked, and compared with how the object's near side should move.
-    """
-    starts = np.array(capture.survey.views[:: -(-len(capture.survey.views) // _SENSE_PAIRS)])
+    def table_of(views: Any, sense: int) -> Turntable:
+        frames = np.column_stack([working.to_working(stated).centre, np.zeros(len(angles))])
+        return Turntable(angles[views] * [sense, 1, 1], np.zeros(SHARED), frames[views])
+
+    probed = capture.survey.views
+    senses = _tracked_senses(capture, stated)
+    outlines = np.array([extreme_points(working.layers(view)[-1]) for view in probed])
+    miss, sense = min((outline_miss(table_of(probed, s), outlines) + 0.1 * (s < 0), s) for s in senses)
+    if miss > _MISALIGNED:
+        used = np.linspace(0, len(angles), min(len(angles), _MOST_ADJUSTED), endpoint=False).astype(int)
+        outlines = np.array([extreme_points(working.layers(view)[-1]) for view in used.tolist()])
+        fits = {s: adjust_to_outlines(table_of(used, s), outlines) for s in senses}
+        best = min(senses, key=lambda s: fits[s].miss * (1.2 if s < 0 else 1))
+        table = fits[best].table
+        # Frames that were not looked at can only share a camera that stood still.
+        if fits[best].miss < 0.6 * miss and (len(used) == len(angles) or table.frames.std(0).max() < 0.2):
+            frames = np.tile(table.frames.mean(0), (len(angles), 1))
+            frames[used] = table.frames
+            cameras = Turntable(angles * [best, 1, 1], table.shared, frames).cameras
+            note = f"from the stated angles, aligned by outlines to {fits[best].miss:.2f} working px"
+            return Found(working.to_pictures(cameras), best, note)
+    cameras = Camera.from_angles(sense * angles[:, 0], angles[:, 1], capture.shape, angles[:, 2])
+    return Found(cameras, sense, "orthographic, from the stated angles")
+
+
+def _tracked_senses(capture: Capture, stated: Camera) -> list[int]:
+    """The senses of turning that remain possible after tracking a few pairs of views."""
+    probed = capture.survey.views
+    starts = np.array(probed[:: -(-len(probed) // _SENSE_PAIRS)])
     ends = _next_views(stated, starts)
     turns = turn_between(stated.rotation[starts], stated.rotation[ends])
-    pairs = np.column_stack([starts, ends])[(turns > 0.5) & (turns <= LONGEST_TURN)]
-    if len(pairs) < 3:
-        return 1
-    working = WorkingViews(capture, stated)
-    analysed = _Analysed(working)
-    analysed.add(pairs)
-    accord = []
-    for start, end in pairs.tolist():
-        here, there = working.cameras[start], working.cameras[end]
-        (points, moved), weights = _follow(
-            analysed,
-            np.array([start, end]),
-            turn_between(here.rotation, there.rotation)[None],
-            working.radius,
-        )
-        # Reversing the turn reverses, to first order, the motion of any point in front.
-        expected = (
-            there.project(here.unproject(points, np.full(len(points), 0.4 * working.radius)))
-            - points
-        )
-        motion = moved - points
-        norms = np.sqrt(
-            (weights[1] @ np.vecdot(motion, motion)) * (weights[1] @ np.vecdot(expected, expected))
-        )
-        accord.append(weights[1] @ np.vecdot(motion, expected) / max(norms, 1e-9))
-    return -1 if np.mean(accord) < -0.4 and np.median(accord) < -0.4 else 1
+    usable = (turns > 0.5) & (turns <= LONGEST_TURN)
+    if np.count_nonzero(usable) < 3:
+        return [1, -1]
+    working, accord = WorkingViews(capture, stated), []
+    for start, end, turn in zip(starts[usable].tolist(), ends[usable].tolist(), turns[usable], strict=True):
+        views = [_Analysis.of(working.layers(view)) for view in (start, end)]
+        (points, moved), (_, weights) = _follow(views, turn[None], working.radius)
+        near_side = working.cameras[start].unproject(points, 0.4 * capture.extent / 2)
+        both = np.stack([moved, working.cameras[end].project(near_side)]) - points
+        products = np.einsum("n,anx,bnx->ab", weights, both, both)
+        accord.append(products[0, 1] / max(np.sqrt(products[0, 0] * products[1, 1]), 1e-9))
+    return [-1] if max(np.mean(accord), np.median(accord)) < -0.4 else [1]
 
 
 def _next_views(cameras: Camera, starts: Indices) -> Indices:
     """For each start, the view nearest to a small step to its right."""
-    pan, tilt = cameras.pan, cameras.tilt
-    across = np.abs((pan - pan[starts, None] + 180) % 360 - 180 - 4)
-    cost = across + 4 * np.abs(tilt - tilt[starts, None]) + 1e3 * (pan == pan[starts, None])
-    nearest: Indices = cost.argmin(1)
+    across, rise = wrap_degrees(cameras.pan - cameras.pan[starts, None]), cameras.tilt - cameras.tilt[starts, None]
+    nearest: Indices = (np.abs(across - 4) + 4 * np.abs(rise) + 1e3 * (across == 0)).argmin(1)
     return nearest

@@ -77,9 +77,14 @@ class WorkingViews:
             return layers
         return warp(layers, image_map(self.cameras[index], self._skewed[index]), self.shape)
 
+    def to_working(self, cameras: Camera) -> Camera:
+        """For a window that is not turned."""
+        return cameras.resampled(self.zoom, self._corners)
+
     def to_pictures(self, cameras: Camera) -> Camera:
-        """Cameras for the working views as cameras for the pictures; the window must not be turned."""
-        return cameras.resampled(1 / self.zoom, -self._corners * self.zoom)
+        """The reverse of `to_working`, with a world unit that is one pixel of the pictures."""
+        cameras = cameras.resampled(1 / self.zoom, -self._corners * self.zoom)
+        return replace(cameras, scale=cameras.scale * self.zoom, distance=cameras.distance / self.zoom)
 
 
 def image_map(source: Camera, target: Camera) -> Float64:

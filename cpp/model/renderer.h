@@ -1,0 +1,47 @@
+// Draws a surface from any camera, coloured by sample views. Immutable, so threads may share one.
+#pragma once
+
+#include "model/space.h"
+
+namespace jv {
+
+struct SampleView {
+  Texture texture;
+  Transform to_texture;  // from the world to texel x and y and the texture's units of depth
+  Point towards;
+};
+
+struct Look {
+  float gap, hiding, softness;  // see Scene
+  // The light on a surface whose normal in the camera's axes is (x, y, z) is (1 + f / 4)^4, within
+  // [darkest, 1], where f has these weights for 1, x, y, z, x^2, xy and y^2. Textures hold the
+  // colours that the darkest light would give.
+  float light[7], darkest;
+};
+
+class Renderer {
+ public:
+  // Every index of `mesh.faces` must be that of a vertex. Textures are not copied.
+  Renderer(Mesh mesh, std::vector<SampleView> samples, Look look);
+
+  void draw(const Lens& lens, float exposure, Target target, int threads) const;
+
+  const Mesh& mesh() const { return mesh_; }
+  const std::vector<Point>& normals() const { return normals_; }
+  Size sample_count() const { return Size(samples_.size()); }
+
+ private:
+  std::vector<ScreenPoint> project(const Lens& lens) const;
+
+  Mesh mesh_;
+  std::vector<SampleView> samples_;
+  std::vector<Point> normals_, directions_;
+  Look look_;
+};
+
+// The vertices, each moved along its normal by the mean gap between the drawn outline and the
+// silhouette, over the views in which it lies on the outline.
+std::vector<Point> pull_to_outlines(const Renderer& renderer, const std::vector<Map<float>>& silhouettes,
+                                    float pixel, int threads);
+
+}  // namespace jv

@@ -1,0 +1,41 @@
+// The steps from silhouettes and pictures to a surface. jetview.model.shape composes them.
+#pragma once
+
+#include "model/space.h"
+
+namespace jv {
+
+// Each pixel's distance to the outline of `coverage`, negative inside, times `unit`.
+void outline_distance(const float* coverage, int height, int width, float unit, float* distance);
+
+// Fills `volume` with the `votes`-th largest of the silhouettes' distances: what so many views
+// place outside is outside.
+void carve(const std::vector<Map<float>>& silhouettes, int votes, const Volume& volume, int threads);
+
+// Four numbers per pixel that one surface point keeps from view to view.
+struct __attribute__((packed, aligned(4))) Feature {
+  float __attribute__((vector_size(16))) parts;
+};
+inline Feature operator+(Feature a, Feature b) { return {a.parts + b.parts}; }
+inline Feature operator-(Feature a, Feature b) { return {a.parts - b.parts}; }
+inline Feature operator*(Feature a, float s) { return {a.parts * s}; }
+
+// The depth within `hull` at which each pixel of views[0] agrees best with the other views, which
+// come in pairs on opposite sides. `front` is the hull's own depth; infinite pixels stay so.
+void match_depths(const std::vector<Map<Feature>>& views, const float* front, const Volume& hull,
+                  float step, float* depth);
+
+// Hollows `volume` where the depth maps agree that it is empty.
+void hollow(const std::vector<Map<float>>& depths, float band, const Volume& volume, int threads);
+
+// Restores the hull wherever hollowing has cut into a silhouette.
+void keep_outlines(const std::vector<Map<float>>& silhouettes, const Volume& hull,
+                   const Volume& volume);
+
+// The surface where the volume equals `level`.
+Mesh extract_surface(const Volume& volume, float level);
+
+// Merges vertices while the surface moves by less than about `tolerance`.
+void simplify(Mesh& mesh, float tolerance);
+
+}  // namespace jv

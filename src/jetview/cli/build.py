@@ -1,0 +1,37 @@
+"""jetview build"""
+
+import argparse
+from pathlib import Path
+
+import jetview as jv
+from jetview.cli import options as shared
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    shared.add_capture(parser)
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.jv")
+    how_many = parser.add_mutually_exclusive_group()
+    how_many.add_argument("--samples", type=int, default=36, help="views to store (default: %(default)s)")
+    how_many.add_argument("--quality", type=float, metavar="DB", help="store as few views as reach this PSNR")
+    shared.add_bank(parser)
+    shared.add_threads(parser)
+    shared.add_json(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    views = shared.views_of(options)
+    shared.check_output(options.output, (".jv",), views.files)
+    settings = shared.picked(options, "samples quality threads")
+    with shared.progress_bar("building") as progress:
+        model = jv.build_model(views, **settings, bank=shared.bank_of(options), progress=progress)
+    model.save(options.output)
+    facts = model.report.to_dict() | {"views": len(views), "bytes": options.output.stat().st_size}
+    shared.emit(options, facts, describe(model, len(views), options.output))
+
+
+def describe(model: "jv.Model", views: int, path: Path) -> str:
+    report = model.report
+    quality = "every view is stored, so none is left to measure quality on"
+    if report.psnr is not None:
+        quality = f"{report.psnr:.1f} dB (worst {report.worst_psnr:.1f}) on {report.checked} views that it does not store"
+    return f"{path}: {report.samples} of {views:,} views, {path.stat().st_size / 1000:,.0f} kB, built in {report.seconds:.1f} s\n{quality}"

@@ -1,0 +1,175 @@
+"""`Model`: any view of an object, as a picture or as a graph."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jetview.arrays import ArrayLike, Bytes, Float32, Float64
+from jetview.errors import InputError, first_line
+from jetview.geometry.camera import Camera
+from jetview.graphs.graph import Graph, Lattice, checked_spacing, grid_edges, rescale, scaled_shape
+from jetview.graphs.interpolation import interpolate
+from jetview.kernels import arguments as check
+from jetview.kernels.threads import thread_count
+from jetview.model import storage
+from jetview.model.contents import BuildReport, Contents
+from jetview.model.painter import Painter
+from jetview.model.samples import BACKDROP_SIDE
+from jetview.model.surface import Correspondences
+from jetview.pictures.layers import grey, unpack
+
+Pose = Camera | float | tuple[float, float]
+
+
+class Model:
+    """Made by `build_model` or `load_model`. Threads may share one."""
+
+    def __init__(self, contents: Contents, sources: Sequence[str] = ()) -> None:
+        self.contents, self._sources = contents, sources
+        self._painters: dict[float, Painter] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.contents, self._sources)
+
+    def __repr__(self) -> str:
+        return f"<Model of {len(self.samples)} samples, {self.shape[1]} x {self.shape[0]}>"
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.contents.shape
+
+    @property
+    def samples(self) -> Float64:
+        """(S, 2): the pan and tilt of each stored view."""
+        return np.array([sample.pose for sample in self.contents.samples])
+
+    @property
+    def tilts(self) -> tuple[float, float]:
+        """The lowest and highest tilt that can be drawn."""
+        return self.contents.orbit.tilts
+
+    @property
+    def report(self) -> BuildReport:
+        return self.contents.report
+
+    def camera(self, pan: float, tilt: float | None = None) -> Camera:
+        """The camera that `render` uses for this pose."""
+        return self._camera(pan, tilt, None)[0]
+
+    def render(
+        self,
+        pan: float | None = None,
+        tilt: float | None = None,
+        *,
+        camera: Camera | None = None,
+        alpha: bool = False,
+        background: ArrayLike | None = None,
+        zoom: float = 1,
+        threads: int | None = None,
+    ) -> Bytes:
+        """uint8, (H, W) or (H, W, 3) like the capture; `alpha` adds a channel. A ring needs no tilt.
+
+        The object stands on the capture's own backdrop, or on `background`, a grey level or RGB
+        colour from 0 to 255. `zoom` scales the picture.
+        """
+        camera, exposure = self._camera(pan, tilt, camera)
+        shape = scaled_shape(self.shape, check.number_within(zoom, "zoom", 1e-3, 64))
+        check.check_size(*shape, "the picture")
+        painter, channels = self._painter(zoom), self.contents.colours + bool(alpha)
+        backdrop = None if alpha else painter.backdrop(camera, shape) if background is None else _plain(background)
+        camera = camera if zoom == 1 else camera.resampled(zoom)
+        picture = painter.paint(camera, shape, channels, backdrop, thread_count(threads), exposure)
+        return picture[..., 0] if channels == 1 else picture
+
+    def correspond(self, points: ArrayLike, source: Pose, target: Pose) -> Correspondences:
+        """Where (N, 2) points of one view lie in another, and whether they are visible there.
+
+        A view is a `Camera`, a (pan, tilt) pair, or for a ring a pan.
+        """
+        cameras = (self._camera(*_arguments(pose))[0] for pose in (source, target))
+        return self.contents.surface.correspond(check.as_point_rows(points), *cameras)
+
+    def graph(self, pan: float, tilt: float | None = None, spacing: float | None = None) -> Graph:
+        """The paper's interpolation: a grid on this view, whose positions and jets are linear
+        combinations of those of the same points in the nearest samples."""
+        contents, spacing, camera = self.contents, checked_spacing(spacing), self.camera(pan, tilt)
+        shape, surface = scaled_shape(self.shape, contents.scale), contents.surface
+        grid = Lattice(shape, spacing).on(surface.draw(camera.resampled(contents.scale), shape)[1])
+        world = surface.locate(camera, rescale(grid, 1 / contents.scale))
+        nearest = sorted(self._painter(contents.scale).shares(camera.towards), key=lambda share: -share[1])
+        graphs = []
+        for sample, _ in (nearest * 2)[: max(2, min(3, len(nearest)))]:
+            seen_by = contents.orbit.camera(*contents.samples[sample].pose)[0]
+            points = seen_by.project(world)
+            image = grey(self.draw(seen_by.resampled(contents.scale), shape, contents.scale))
+            jets = contents.bank.jets(image, rescale(points, contents.scale), "constant", threads=1)
+            graphs.append(Graph(points, jets, self.shape, contents.bank, contents.scale, spacing, seen_by))
+        return replace(interpolate(graphs, camera), edges=grid_edges(grid, spacing))
+
+    def draw(self, camera: Camera, shape: tuple[int, int], zoom: float) -> Float32:
+        """Layers from any camera, unchecked, for jetview's own jobs; `zoom` says how fine they are."""
+        channels, exposure = self.contents.colours + 1, self.contents.exposure
+        return unpack(self._painter(zoom).paint(camera, shape, channels, None, 1, exposure))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the whole file or nothing. A file of the capture is never replaced."""
+        target = Path(path)
+        if target.exists() and any(Path(name).exists() and target.samefile(name) for name in self._sources):
+            raise InputError(f"{target} is one of the inputs; choose another name for the model")
+        storage.write(self.contents, target)
+
+    def _camera(self, pan: float | None, tilt: float | None, camera: Camera | None) -> tuple[Camera, float]:
+        orbit = self.contents.orbit
+        if camera is None:
+            if pan is None:
+                raise TypeError("give a pan or a camera")
+            camera, exposure = orbit.camera(*orbit.checked(pan, tilt))
+            return camera, exposure * self.contents.exposure
+        if not isinstance(camera, Camera) or camera.rotation.ndim != 2 or not (pan is tilt is None):
+            raise TypeError("camera must be one Camera, such as views.cameras[i], without pan or tilt")
+        pose = orbit.checked(*orbit.pose_of(camera))
+        # Each fit of a ring has its own origin and unit, so only the pan carries over.
+        if camera.fitted and orbit.frames is not None:
+            return self._camera(*pose, None)
+        if not camera.distance > 1.2 * self.contents.surface.radius:
+            raise ValueError("camera is too close: it must be outside the object")
+        return camera, self.contents.exposure
+
+    def _painter(self, zoom: float) -> Painter:
+        """Reduced pictures need reduced textures, or they would alias."""
+        contents = self.contents
+        detail = min(1.0, 2.0 ** math.ceil(math.log2(zoom * contents.reduction) - 0.05))
+        if detail not in self._painters:
+            surface = replace(contents.surface, softness=max(1.0, contents.surface.softness * detail))
+            textures = [sample.texture(surface, detail) for sample in contents.samples]
+            self._painters[detail] = Painter(surface, contents.samples, textures)
+        return self._painters[detail]
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Reads a `.jv` file. It holds only pictures and numbers, so loading never runs code."""
+    model = Model(storage.read(Path(path)))
+    try:
+        model.render(*model.contents.orbit.nearest_covered(0, 0), zoom=min(1, 256 / max(model.shape)))
+    except (ValueError, OSError, ArithmeticError) as error:
+        raise InputError(f"{path} is damaged: {first_line(error)}") from None
+    return model
+
+
+def _arguments(pose: Pose) -> tuple[float | None, float | None, Camera | None]:
+    if isinstance(pose, Camera):
+        return None, None, pose
+    pan, tilt = (pose, None) if np.ndim(pose) == 0 else pose  # type: ignore[misc]
+    return pan, tilt, None  # type: ignore[return-value]
+
+
+def _plain(colour: ArrayLike) -> Float32 | None:
+    levels = np.asarray(colour, np.float32)
+    if levels.shape not in ((), (3,)) or not ((levels >= 0) & (levels <= 255)).all():
+        raise ValueError(f"background must be one level or three, from 0 to 255, got {colour!r}")
+    return np.ones((3, BACKDROP_SIDE, BACKDROP_SIDE), np.float32) * levels.reshape(-1, 1, 1) if levels.any() else None

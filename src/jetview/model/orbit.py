@@ -1,0 +1,108 @@
+"""Which poses a capture covers, and the camera that it would have had at any of them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from jetview.arrays import Float64, Indices
+from jetview.geometry.camera import Camera, angle_between, rotation_from_angles, wrap_degrees
+from jetview.kernels import arguments as check
+from jetview.views.viewset import ViewSet
+
+_RING_SPREAD = 2.0  # degrees of tilt within which views are one ring
+_FITTED_TILT_DOUBT = 6.0  # two fits of one ring can differ by this much
+
+
+@dataclass(frozen=True, eq=False)
+class Orbit:
+    lens: Camera  # a typical one; only its rotation depends on the pose
+    roll: float
+    sense: int  # a camera's own pan is `sense` times the label
+    tilt_offset: float  # and its tilt is the label plus this
+    poses: Float64  # (K, 2): captured pans and tilts, evenly spread
+    reach: float  # degrees from the nearest of them within which a pose is covered
+    tilts: tuple[float, float]  # the range that is covered
+    # For a fitted ring, (F, 5) by rising pan: pan, principal x and y, scale, exposure.
+    frames: Float64 | None = None
+
+    @classmethod
+    def of(cls, views: ViewSet, spread: Indices) -> "Orbit":
+        cameras, towards = views.cameras, views.cameras.towards[spread]
+        apart = np.sort(angle_between(towards[:, None], towards), axis=1)
+        reach = 1.2 * float(np.quantile(apart[:, min(2, len(spread) - 1)], 0.75))
+        low, high, rolls = float(views.tilt.min()), float(views.tilt.max()), cameras.roll[spread]
+        is_ring = high - low < _RING_SPREAD
+        if not is_ring:
+            low, high = max(low - 1, -90), 90 if high > 90 - reach else high + 1
+        typical = Camera(np.eye(3), *(np.median(a, axis=0) for a in (cameras.scale, cameras.principal, cameras.offset, cameras.distance)))
+        roll = rolls[np.abs(wrap_degrees(rolls[:, None] - rolls)).sum(1).argmin()]
+        frames = None
+        if is_ring and cameras.fitted:
+            order = spread[np.argsort(views.pan[spread])]
+            frames = np.column_stack([views.pan, cameras.principal, cameras.scale[:, 0], np.ones(len(views))])[order]
+        offset, poses = float(np.median(cameras.tilt - views.tilt)), np.column_stack([views.pan, views.tilt])
+        return cls(typical, float(roll), views.poses.sense, offset, poses[spread], reach, (low, high), frames)
+
+    @property
+    def is_ring(self) -> bool:
+        return self.tilts[1] - self.tilts[0] < _RING_SPREAD
+
+    @property
+    def usual_tilt(self) -> float:
+        return sum(self.tilts) / 2 if self.is_ring else float(np.clip(20, *self.tilts))
+
+    @cached_property
+    def _directions(self) -> Float64:
+        return rotation_from_angles(self.poses[:, 0], self.poses[:, 1], 0)[:, 2]
+
+    def gap(self, pan: float, tilt: float) -> tuple[float, int]:
+        """Degrees to the nearest captured pose, and which that is."""
+        p, t = np.radians(pan), np.radians(tilt)
+        nearness = self._directions @ [-np.cos(t) * np.sin(p), np.cos(t) * np.cos(p), -np.sin(t)]
+        nearest = int(nearness.argmax())
+        return float(np.degrees(np.arccos(min(nearness[nearest], 1)))), nearest
+
+    def checked(self, pan: float, tilt: float | None) -> tuple[float, float]:
+        """The pose to draw, or an error that names what the capture lacks."""
+        pan, (low, high) = check.number_within(pan, "pan", -1e9, 1e9) % 360, self.tilts
+        if tilt is None and not self.is_ring:
+            raise ValueError(f"tilt is needed: this model covers {low:.0f} to {high:.0f} degrees")
+        tilt = self.usual_tilt if tilt is None else check.number_within(tilt, "tilt", -90, 90)
+        if self.is_ring:
+            if abs(tilt - self.usual_tilt) > (_RING_SPREAD if self.frames is None else _FITTED_TILT_DOUBT):
+                raise ValueError(f"tilt {tilt:g} is outside the capture, one ring at tilt {self.usual_tilt:.1f}; leave tilt out")
+            tilt = self.usual_tilt
+        elif not low <= tilt <= high:
+            raise ValueError(f"tilt {tilt:g} is outside the capture, which covers {low:.0f} to {high:.0f} degrees")
+        if (gap := self.gap(pan, tilt)[0]) > self.reach:
+            raise ValueError(f"pan {pan:g} at tilt {tilt:g} is outside the capture: the nearest view is {gap:.0f} degrees away")
+        return pan, tilt
+
+    def nearest_covered(self, pan: float, tilt: float) -> tuple[float, float]:
+        tilt = self.usual_tilt if self.is_ring else float(np.clip(tilt, *self.tilts))
+        gap, nearest = self.gap(pan, tilt)
+        return (pan % 360, tilt) if gap <= self.reach else tuple(self.poses[nearest].tolist())
+
+    def pose_of(self, camera: Camera) -> tuple[float, float]:
+        return float(self.sense * camera.pan % 360), float(np.clip(camera.tilt - self.tilt_offset, -90, 90))
+
+    def camera(self, pan: float, tilt: float) -> tuple[Camera, float]:
+        """The camera, and the exposure there."""
+        rotation = rotation_from_angles(self.sense * pan, tilt + self.tilt_offset, self.roll)
+        if self.frames is None:
+            return replace(self.lens, rotation=rotation), 1.0
+        x, y, scale, exposure = _spline(self.frames, pan)
+        return replace(self.lens, rotation=rotation, principal=np.array([x, y]), scale=np.full(2, scale)), exposure
+
+
+def _spline(table: Float64, pan: float) -> Float64:
+    """A periodic Catmull-Rom curve through the table's columns, over the pans in its first."""
+    index = np.searchsorted(table[:, 0], pan, "right") + np.arange(-2, 2)
+    rows = table[index % len(table)]
+    pans, values = rows[:, 0] + 360 * (index // len(table)), rows[:, 1:]
+    span = pans[2] - pans[1]
+    t, slopes = (pan - pans[1]) / span, (values[2:] - values[:2]) * (span / (pans[2:] - pans[:2]))[:, None]
+    rise = values[2] - values[1]
+    curve: Float64 = values[1] + t * rise + t * (1 - t) * ((1 - t) * (slopes[0] - rise) + t * (rise - slopes[1]))
+    return curve

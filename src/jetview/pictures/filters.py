@@ -1,0 +1,43 @@
+"""Small filters on planar float images, (..., H, W)."""
+
+import numpy as np
+
+from jetview.arrays import Array, Float32
+
+
+def _neighbours(image: Array, axis: int) -> tuple[Array, Array]:
+    index = np.arange(image.shape[axis])
+    return image.take(np.maximum(index - 1, 0), axis), image.take(np.minimum(index + 1, index[-1]), axis)
+
+
+def blur(image: Float32, rounds: int = 1) -> Float32:
+    """By (1, 2, 1) / 4 along both axes."""
+    for axis in (-1, -2) * rounds:
+        before, after = _neighbours(image, axis)
+        image = (before + after + 2 * image) / 4
+    return image
+
+
+def least_around(image: Array) -> Array:
+    """The minimum of each 3 x 3 neighbourhood."""
+    for axis in (-1, -2):
+        image = np.minimum(image, np.minimum(*_neighbours(image, axis)))
+    return image
+
+
+def fill_in(weighted: Float32, weight: Float32) -> Float32:
+    """`weighted / weight`, continued smoothly into where the weight is low or 0."""
+    height, width = weight.shape
+    if max(height, width) == 1:
+        return weighted / np.maximum(weight, np.float32(1e-12))
+
+    def halved(image: Float32) -> Float32:
+        padded = np.zeros((*image.shape[:-2], height + height % 2, width + width % 2), np.float32)
+        padded[..., :height, :width] = image
+        rows = padded[..., ::2, :] + padded[..., 1::2, :]
+        return rows[..., ::2] + rows[..., 1::2]
+
+    coarse = fill_in(halved(weighted), halved(weight)).repeat(2, -1).repeat(2, -2)
+    lacking = np.maximum(0.3 - weight, 0)
+    filled: Float32 = (weighted + lacking * blur(coarse[..., :height, :width])) / (weight + lacking)
+    return filled

@@ -1,0 +1,1 @@
+"""A page on which one drags to turn a model."""
