@@ -4,10 +4,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from jetview.recognition.match import Match as Match
+    from jetview.recognition.gallery import Gallery as Gallery
     from jetview.model.spin import save_spin as save_spin
     from jetview.model.model import Model as Model
     from jetview.model.model import load_model as load_model
     from jetview.model.build import build_model as build_model
+    from jetview.collection.batch import BatchSummary as BatchSummary
+    from jetview.collection.batch import batch as batch
     from jetview.errors import InputError as InputError
     from jetview.experiment.evaluate import evaluate as evaluate
     from jetview.experiment.figure import save_figure as save_figure
@@ -37,6 +41,7 @@ __version__ = "0.1.0"
 
 # Modules load on first use, so that a program that needs only jets starts quickly.
 _EXPORTS = {
+    "collection.batch": "BatchSummary batch",
     "errors": "InputError",
     "experiment.evaluate": "evaluate",
     "experiment.figure": "save_figure",
@@ -51,6 +56,8 @@ _EXPORTS = {
     "model.model": "Model load_model",
     "model.spin": "save_spin",
     "pictures.layers": "segment to_grey",
+    "recognition.gallery": "Gallery",
+    "recognition.match": "Match",
     "recognition.network": "RecognitionNetwork",
     "recognition.operator": "RecognitionOperator",
     "system": "system_info",

@@ -18,6 +18,7 @@ _COMMANDS = {
     "render": "write one view of a model, or a spin",
     "view": "turn a model in the browser",
     "recognize": "find a gallery's objects and their poses in pictures",
+    "batch": "evaluate or build every object of a collection",
     "bench": "time the native backend against the NumPy one",
     "info": "show what jetview runs on, or what it understands of a capture",
 }

@@ -1,0 +1,1 @@
+"""Evaluates or builds many objects, on this machine or on a Dask cluster."""
