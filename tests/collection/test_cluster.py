@@ -25,7 +25,9 @@ def client():
 
 
 def workers(client):
-    return [psutil.Process(nanny.pid) for nanny in client.cluster.workers.values()]
+    """Those alive now: a killed one is restarted."""
+    pids = {nanny.pid for nanny in client.cluster.workers.values()}
+    return [process for process in psutil.Process().children() if process.pid in pids]
 
 
 def test_the_cluster_gives_the_local_rows_and_shares_their_reruns(
@@ -49,26 +51,34 @@ def test_models_come_back_from_the_cluster(client, collection, out):
 
 
 @needs_gate
-def test_a_killed_worker_loses_nothing(client, collection, out):
+@pytest.mark.parametrize(("retries", "kills"), [(3, 1), (0, 1), (0, 2)])
+def test_a_killed_worker_harms_no_other_object(
+    client, collection, out, monkeypatch, retries, kills
+):
+    client.wait_for_workers(2)
+    monkeypatch.setattr(client.cluster.scheduler, "allowed_failures", retries)
     folder = collection(*"abcd")
-    gate, known = Gate(folder / "b"), workers(client)
+    gate = Gate(folder / "b")
     with started(folder, "-o", out, "--scheduler", client.scheduler.address) as run:
-        gate.kill_holder(lambda: known, then_open=True)
-        assert run.wait() == 0
-    assert [row["error"] for row in rows(out).values()] == [None] * 4
+        for left in reversed(range(kills)):
+            gate.kill_holder(lambda: workers(client), then_open=not left)
+        assert run.wait() == kills - 1
+    failed = {name: row["error"] for name, row in rows(out).items() if row["error"]}
+    assert len(rows(out)) == 4 and list(failed) == ["b"] * (kills - 1)
+    assert all("died" in cause for cause in failed.values())
 
 
 @needs_gate
 def test_ctrl_c_leaves_the_cluster_without_tasks(client, collection, out):
     client.wait_for_workers(2)
     folder = collection("a", "b")
-    gate, known = Gate(folder / "b"), workers(client)
+    gate = Gate(folder / "b")
     with started(folder, "-o", out, "--scheduler", client.scheduler.address) as run:
         until(lambda: row_count(out) == 1)
         run.send_signal(signal.SIGINT)
         assert (run.communicate()[1], run.returncode) == ("jetview: interrupted\n", 130)
     until(lambda: not client.cluster.scheduler.tasks)
-    gate.kill_holder(lambda: known, then_open=True)
+    gate.kill_holder(lambda: workers(client), then_open=True)
     assert list(rows(out)) == ["a"]
 
 

@@ -1,6 +1,7 @@
 """Runs tasks on a Dask cluster, whose scheduler places them and retries those of lost workers."""
 
 import logging
+import math
 import time
 import uuid
 from collections.abc import Generator, Iterable, Iterator
@@ -10,12 +11,12 @@ from functools import partial
 from typing import Any
 
 from jetview.collection.job import Outcome, Task, failure, process
-from jetview.collection.sources import Source
 from jetview.errors import first_line, optional_import
 
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 1  # clusters grow and shrink
 _TASKS_PER_THREAD = 3  # so that none idles, while the scheduler never holds the whole collection
+_SUSPECTS_PER_THREAD = 0.5
 
 
 @contextmanager
@@ -37,38 +38,48 @@ def connected(scheduler: Any) -> Iterator[Any]:
 
 def run_on_cluster(tasks: Iterable[Task], client: Any) -> Generator[Outcome, None, None]:
     """Outcomes as they finish. Closing the generator cancels the tasks that are left."""
-    waiting, finished = iter(tasks), _distributed().as_completed(loop=client.loop)
-    running: dict[Any, Source] = {}
-    threads, counted = _thread_total(client), time.monotonic()
-    if not threads:
-        logging.getLogger("jetview").warning("the Dask cluster has no workers yet; waiting for one")
+    try:
+        if not _thread_total(client):
+            logging.getLogger("jetview").warning("the Dask cluster has no workers yet; waiting")
+        # Dask blames a worker's death also on the tasks that were only queued there, so those
+        # that it gives up on are tried again with room between them.
+        suspects = yield from _run(tasks, client, _TASKS_PER_THREAD)
+        fatal = yield from _run(suspects, client, _SUSPECTS_PER_THREAD)
+    except (CancelledError, ImportError, OSError, RuntimeError) as error:
+        raise ConnectionError(f"the Dask cluster dropped the run: {first_line(error)}") from None
+    for task in fatal:
+        yield failure(task.source, "every Dask worker that tried it died; is there enough memory?")
+
+
+def _run(
+    tasks: Iterable[Task], client: Any, per_thread: float
+) -> Generator[Outcome, None, list[Task]]:
+    """Returns the tasks that Dask gave up on because their workers died."""
+    distributed = _distributed()
+    waiting, finished = iter(tasks), distributed.as_completed(loop=client.loop)
+    running: dict[Any, Task] = {}
+    killed: list[Task] = []
+    counted = -math.inf
     try:
         while True:
             if time.monotonic() - counted > _RECOUNT_SECONDS:
-                threads, counted = _thread_total(client), time.monotonic()
-            room = _TASKS_PER_THREAD * max(threads, 1)
+                room, counted = per_thread * max(_thread_total(client), 1), time.monotonic()
             while len(running) < room and (task := next(waiting, None)):
                 future = client.submit(partial(process, task), key=f"jetview-{uuid.uuid4().hex}")
-                running[future] = task.source
+                running[future] = task
                 finished.add(future)
             if not running:
-                return
+                return killed
             future = next(finished)
-            yield _outcome(future, running.pop(future))
+            try:
+                yield future.result()
+            except distributed.KilledWorker:
+                killed.append(running[future])
+            del running[future]
             future.release()
-    except (CancelledError, ImportError, OSError, RuntimeError) as error:
-        raise ConnectionError(f"the Dask cluster dropped the run: {first_line(error)}") from None
     finally:
         for future in running:
             future.release()
-
-
-def _outcome(future: Any, source: Source) -> Outcome:
-    try:
-        outcome: Outcome = future.result()
-    except _distributed().KilledWorker:
-        return failure(source, "every Dask worker that tried it died; is there enough memory?")
-    return outcome
 
 
 def _thread_total(client: Any) -> int:
