@@ -340,13 +340,13 @@ Array<float> as_array(const std::vector<Point>& points) {
   return Array<float>({Size(points.size()), Size(3)}, reinterpret_cast<const float*>(points.data()));
 }
 
-py::tuple surface_of(Array<float> values, Placement at, float level, float tolerance) {
+py::tuple surface_of(Array<float> values, Placement at, float tolerance, Size most_faces) {
   const Volume volume = as_volume(values, at);
   Mesh mesh;
   {
     WithoutGil unlocked;
-    mesh = extract_surface(volume, level);
-    if (tolerance > 0) simplify(mesh, tolerance);
+    mesh = extract_surface(volume);
+    if (tolerance > 0) simplify(mesh, tolerance, most_faces);
   }
   return py::make_tuple(
       as_array(mesh.vertices),
@@ -389,13 +389,17 @@ HeldRenderer make_renderer(const Array<float>& vertices, const Array<int32_t>& f
 }
 
 void draw_picture(const HeldRenderer& self, const Array<float>& lens, float exposure,
-                  const std::optional<Array<float>>& backdrop, Array<uint8_t> out, int threads) {
+                  const std::optional<Array<float>>& backdrop, Array<uint8_t> out, std::optional<Array<float>> maps, int threads) {
   require_shape(out, {kAny, kAny, kAny}, "out");
   require_sides(out.shape(0), out.shape(1));
   require(out.shape(2) >= 1 && out.shape(2) <= 4, "out has 1 to 4 channels");
   require(self.renderer.sample_count() > 0, "a picture needs samples");
   Target target = {int(out.shape(0)), int(out.shape(1)), out.mutable_data(), out.shape(2) < 3 ? 1 : 3,
                    out.shape(2) % 2 == 0, nullptr, 0, nullptr};
+  if (maps) {
+    require_shape(*maps, {3, out.shape(0), out.shape(1)}, "maps");
+    target.maps = maps->mutable_data();
+  }
   if (backdrop) {
     require_shape(*backdrop, {3, kAny, kAny}, "backdrop");
     target.backdrop = backdrop->data(), target.backdrop_side = int(backdrop->shape(1));
@@ -438,16 +442,43 @@ std::vector<std::pair<int, float>> main_shares(const Array<float>& samples, std:
   return shares;
 }
 
+// `maps` is (codes, rows, columns). Template t has the `vertices`, each a code, row and column, from
+// starts[t] to starts[t + 1]. Returns each template's best score and flat position.
+Array<int32_t> best_places(const Array<uint16_t>& maps, const Array<uint8_t>& vertices,
+                           const std::vector<Size>& starts, Size count) {
+  require_shape(maps, {kAny, kAny, kAny}, "maps");
+  const auto listed = rows_of<std::array<uint8_t, 3>>(vertices, "vertices");
+  require(!starts.empty() && starts[0] >= 0 && std::is_sorted(starts.begin(), starts.end()) &&
+              starts.back() <= Size(listed.size()), "starts do not fit the vertices");
+  require(count >= 0 && count <= maps.size() && maps.size() < INT32_MAX, "count is out of range");
+  std::vector<int32_t> offsets;
+  offsets.reserve(listed.size());
+  for (const auto& [code, row, column] : listed) {
+    const Size offset = (code * maps.shape(1) + row) * maps.shape(2) + column;
+    require(offset + count + kVoteBlock <= maps.size(), "a vertex reads beyond the maps");
+    offsets.push_back(int32_t(offset));
+  }
+  Array<int32_t> votes({Size(starts.size()) - 1, Size(2)});
+  Vote* out = reinterpret_cast<Vote*>(votes.mutable_data());
+  {
+    WithoutGil unlocked;
+    for (size_t t = 0; t + 1 < starts.size(); ++t)
+      out[t] = kernels().best_place(maps.data(), offsets.data() + starts[t], starts[t + 1] - starts[t], count);
+  }
+  return votes;
+}
+
 void bind_model(py::module_& m) {
+  m.def("best_places", &best_places, "maps"_a, "vertices"_a, "starts"_a, "count"_a);
   m.def("outline_distance", &outline_distance_of, "coverage"_a, "unit"_a);
   m.def("carve", &carve_volume, "silhouettes"_a, "votes"_a, "volume"_a.noconvert(), "placement"_a, "threads"_a);
   m.def("match_depths", &depths_of, "views"_a, "front"_a, "hull"_a, "placement"_a, "step"_a);
   m.def("hollow", &hollowed, "depths"_a, "silhouettes"_a, "band"_a, "hull"_a, "placement"_a, "threads"_a);
-  m.def("surface", &surface_of, "volume"_a, "placement"_a, "level"_a, "tolerance"_a);
+  m.def("surface", &surface_of, "volume"_a, "placement"_a, "tolerance"_a, "most_faces"_a);
   m.def("shares", &main_shares, "samples"_a, "novel"_a);
   py::class_<HeldRenderer>(m, "Renderer")
       .def(py::init(&make_renderer), "vertices"_a, "faces"_a, "textures"_a, "transforms"_a, "towards"_a, "look"_a)
-      .def("picture", &draw_picture, "lens"_a, "exposure"_a, "backdrop"_a, "out"_a.noconvert(), "threads"_a)
+      .def("picture", &draw_picture, "lens"_a, "exposure"_a, "backdrop"_a, "out"_a.noconvert(), "maps"_a.noconvert(), "threads"_a)
       .def("pulled", &pulled_vertices, "silhouettes"_a, "pixel"_a, "threads"_a)
       .def("normals", [](const HeldRenderer& self) { return as_array(self.renderer.normals()); })
       .def("maps", &draw_maps, "lens"_a, "height"_a, "width"_a);

@@ -44,11 +44,14 @@ JV_INLINE Ints has_key_colour(const PixelRun& run, const Backdrop& backdrop) {
   return (lit | shadowed) & (across < 0.2f * along * along);
 }
 
-JV_INLINE Ints is_no_brighter(const PixelRun& run, const Backdrop& backdrop) {
-  Floats rise{};
-  for (int c = 0; c < run.layers.count - 1; ++c)
-    rise = greater(rise, run.colour(c) - run.behind(backdrop, c));
-  return rise <= backdrop.tolerance;
+// A dark part that has a colour of its own is not merely darker.
+JV_INLINE Ints is_darker_backdrop(const PixelRun& run, const Backdrop& backdrop) {
+  Floats most = run.colour(0) - run.behind(backdrop, 0), least = most;
+  for (int c = 1; c < run.layers.count - 1; ++c) {
+    const Floats rise = run.colour(c) - run.behind(backdrop, c);
+    most = greater(most, rise), least = lesser(least, rise);
+  }
+  return (most <= backdrop.tolerance) & (most - least <= 1.3f * backdrop.tolerance);
 }
 
 // The largest second difference of the distance, `step` pixels to either side. Edges have a large
@@ -92,7 +95,7 @@ void judge_pixels(const Layers& layers, const Backdrop& backdrop, const float* d
     for (int x = 0; x < layers.width; x += kLanes) {
       const PixelRun run = {layers, x, y};
       Ints matches = load_first(distance + run.index(), run.count()) <= backdrop.tolerance;
-      if (backdrop.dark) matches |= is_no_brighter(run, backdrop);
+      if (backdrop.dark) matches = is_darker_backdrop(run, backdrop);
       if (backdrop.saturation > 0) matches |= has_key_colour(run, backdrop);
       Ints verdict{};
       if (backdrop.curvature > 0) verdict = is_shade(run, backdrop, distance) & int(kShade);

@@ -26,12 +26,13 @@ namespace {
 #include "kernels/toy.h"
 #include "kernels/rasterising.h"
 #include "kernels/shading.h"
+#include "kernels/voting.h"
 // clang-format on
 }  // namespace
 
 extern const Kernels JV_ISA = {
     JV_NAME(JV_ISA), survey,           fill_strips,  analyse,       synthesise,
     sample,          sum_patches,      displace,     match,         reconstruct,
-    unpack,          measure_distance, judge_pixels, weigh_colours, draw_toy, draw_tile,
+    unpack,          measure_distance, judge_pixels, weigh_colours, draw_toy, draw_tile, best_place,
 };
 }  // namespace jv

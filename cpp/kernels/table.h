@@ -190,6 +190,11 @@ struct Target {  // any of the outputs may be null
   float* maps;  // [3][height][width]: the nearest depth, infinite where none; coverage; light
 };
 
+constexpr int kVoteBlock = 256;
+struct Vote {
+  int32_t score, place;
+};
+
 struct Kernels {
   const char* name;
   bool (*survey)(const Image&, float* mean);
@@ -210,6 +215,7 @@ struct Kernels {
   void (*weigh_colours)(const float* colours, Size area, float* grey);
   void (*draw_toy)(const ToyScene&, const Layers&, float* depth);
   void (*draw_tile)(const Scene&, const int32_t* faces, Size count, Tile, const Target&);
+  Vote (*best_place)(const uint16_t* maps, const int32_t* offsets, Size vertices, Size count);
 };
 
 }  // namespace jv

@@ -32,10 +32,11 @@ void hollow(const std::vector<Map<float>>& depths, float band, const Volume& vol
 void keep_outlines(const std::vector<Map<float>>& silhouettes, const Volume& hull,
                    const Volume& volume);
 
-// The surface where the volume equals `level`.
-Mesh extract_surface(const Volume& volume, float level);
+// The surface where the volume is 0.
+Mesh extract_surface(const Volume& volume);
 
-// Merges vertices while the surface moves by less than about `tolerance`.
-void simplify(Mesh& mesh, float tolerance);
+// Merges vertices while the surface moves by less than about `tolerance`, and then further while
+// there are more than `most_faces`.
+void simplify(Mesh& mesh, float tolerance, Size most_faces);
 
 }  // namespace jv

@@ -114,11 +114,15 @@ void renumber(Mesh& mesh) {
 
 }  // namespace
 
-void simplify(Mesh& mesh, float tolerance) {
+void simplify(Mesh& mesh, float tolerance, Size most_faces) {
   std::vector<Quadric> quadrics = quadrics_of(mesh);
   // Long, thin triangles would cost more to draw than their number saves.
   for (double share : {0.25, 0.4, 0.55, 0.7, 0.85, 1.0, 1.0, 1.0})
     Pass(mesh, quadrics).run(std::pow(share * tolerance, 2), 50 * tolerance);
+  for (int pass = 0; pass < 24 && Size(mesh.faces.size()) > most_faces; ++pass) {
+    tolerance *= 1.15f;
+    Pass(mesh, quadrics).run(tolerance * tolerance, 50 * tolerance);
+  }
   renumber(mesh);
 }
 

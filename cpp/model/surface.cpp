@@ -32,12 +32,12 @@ Point cell_vertex(const float (&corner)[8]) {
 
 }  // namespace
 
-Mesh extract_surface(const Volume& volume, float level) {
+Mesh extract_surface(const Volume& volume) {
   const auto [nx, ny, nz] = volume.size;
   // The volume's own faces count as outside, which closes the surface.
   const auto value = [&](int x, int y, int z) {
     const bool edge = !x || !y || !z || x == volume.size[0] - 1 || y == volume.size[1] - 1 || z == volume.size[2] - 1;
-    const float own = volume.values[volume.index(x, y, z)] - level;
+    const float own = volume.values[volume.index(x, y, z)];
     return edge ? std::max(own, 0.1f * volume.pitch) : own;
   };
   Mesh mesh;

@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from jetview.recognition.loading import load_gallery as load_gallery
+    from jetview.recognition.figure import save_matches as save_matches
     from jetview.recognition.match import Match as Match
     from jetview.recognition.gallery import Gallery as Gallery
     from jetview.model.spin import save_spin as save_spin
@@ -56,7 +58,9 @@ _EXPORTS = {
     "model.model": "Model load_model",
     "model.spin": "save_spin",
     "pictures.layers": "segment to_grey",
+    "recognition.figure": "save_matches",
     "recognition.gallery": "Gallery",
+    "recognition.loading": "load_gallery",
     "recognition.match": "Match",
     "recognition.network": "RecognitionNetwork",
     "recognition.operator": "RecognitionOperator",

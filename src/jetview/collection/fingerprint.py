@@ -18,7 +18,7 @@ def fingerprint(views: ViewSet, settings: dict[str, Any]) -> str:
     """Files count by name, size and time. Poses count by value, not by the table that states
     them, so that editing one object's rows leaves the others finished."""
     files = [(Path(name).name, *_size_and_time(name)) for name in _pictures(views)]
-    facts = [__version__, _plain(settings), _plain(views._stated), files]
+    facts = [__version__, _plain(settings), _plain(views.stated), files]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:20]
 
 

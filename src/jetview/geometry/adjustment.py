@@ -30,6 +30,7 @@ class _Evidence(NamedTuple):
     tracks: Sequence[PointTracks]
     outlines: Float64 | None
     centre: Float64  # a point of the pictures near the origin
+    tilt_is_known: bool = False
 
 
 def adjust_ring(pan: Float64, tracks: Sequence[PointTracks], outlines: Float64) -> Fit | None:
@@ -47,6 +48,13 @@ def adjust_ring(pan: Float64, tracks: Sequence[PointTracks], outlines: Float64) 
     # The mirror image in depth fits as well. What is seen should lie in front, and from above.
     mirror = fit.facing + 0.3 * np.clip(np.degrees(fit.table.shared[0]) / 10, -1, 1) < 0
     return _settle(fit.table.mirrored() if mirror else fit.table, _Evidence(tracks, outlines, centre), 4)
+
+
+def adjust_at_tilt(fit: Fit, degrees: float, tracks: Sequence[PointTracks], outlines: Float64) -> Fit:
+    """The ring of `fit` again, with its elevation held."""
+    table = fit.table._replace(shared=np.array([np.radians(degrees), fit.table.shared[1], 0]))
+    evidence = _Evidence(tracks, outlines, table.frames[:, :2].mean(0), tilt_is_known=True)
+    return _settle(table, evidence, 4)
 
 
 def adjust_to_outlines(table: Turntable, outlines: Float64) -> Fit:
@@ -84,6 +92,7 @@ def _descend(table: Turntable, evidence: _Evidence, stray: Float64, leniencies: 
         equations.hessian[SHARED:, SHARED:] += prior
         equations.gradient[SHARED:] -= prior @ (table.frames - [*evidence.centre, 0]).ravel()
         damping = np.r_[_DAMPING, np.full(3 * count, 1e-6)]
+        damping[0] += 1e20 * evidence.tilt_is_known
         if evidence.outlines is None:
             damping[2] = 1e20  # perspective waits until near and far are told apart
         step = np.linalg.solve(equations.hessian + np.diag(damping), equations.gradient)

@@ -20,7 +20,7 @@ from jetview.model.orbit import Orbit
 from jetview.model.painter import Painter
 from jetview.model.placement import spread_views
 from jetview.model.sampling import Choice, Sampler
-from jetview.model.shape import find_surface
+from jetview.model.shape import find_surfaces
 from jetview.parallel import Progress, Workers
 from jetview.views.viewset import ViewSet, checked_views
 
@@ -59,10 +59,12 @@ def build_model(
     with Workers(threads) as workers:
         cutouts = workers.map(lambda view: cut_out(capture, view, views.cameras[view], factor), candidates.tolist())
         advance(2)
-        surface = storage.quantised(find_surface(cutouts, workers))
-        surface = replace(surface, light=fit_light(surface, cutouts[:_LIGHTING_VIEWS]))
+        surfaces = [storage.quantised(surface) for surface in find_surfaces(cutouts, workers)]
+        lit = [replace(surface, light=fit_light(surface, cutouts[:_LIGHTING_VIEWS])) for surface in surfaces]
         advance(7)
-        sampler = Sampler(views, candidates, cutouts, surface, reduction, workers)
+        samplers = [Sampler(views, candidates, cutouts, surface, reduction, workers) for surface in lit]
+        trial = min(count, len(candidates) // 2)
+        sampler = min(samplers, key=lambda s: s.error_with(trial)) if len(lit) > 1 else samplers[0]
         choice, scores = _reach(sampler, quality, most) if quality else _measured(sampler, most)
         orbit = _aligned(Orbit.of(views, candidates), [cutouts[i] for i in np.argsort(views.pan[candidates])], sampler, choice)
     advance(_STAGES)

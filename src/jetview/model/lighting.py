@@ -9,7 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from jetview.arrays import Float64
-from jetview.model.cutout import Cutout, screen_matrix, transformed
+from jetview.model.cutout import Cutout
+from jetview.geometry.lens import screen_matrix, transformed
 from jetview.model.surface import UNLIT, Surface
 
 _POINTS = 1500

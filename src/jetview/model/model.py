@@ -111,10 +111,10 @@ class Model:
             graphs.append(Graph(points, jets, self.shape, contents.bank, contents.scale, spacing, seen_by))
         return replace(interpolate(graphs, camera), edges=grid_edges(grid, spacing))
 
-    def draw(self, camera: Camera, shape: tuple[int, int], zoom: float) -> Float32:
+    def draw(self, camera: Camera, shape: tuple[int, int], zoom: float, maps: Float32 | None = None) -> Float32:
         """Layers from any camera, unchecked, for jetview's own jobs; `zoom` says how fine they are."""
         channels, exposure = self.contents.colours + 1, self.contents.exposure
-        return unpack(self._painter(zoom).paint(camera, shape, channels, None, 1, exposure))
+        return unpack(self._painter(zoom).paint(camera, shape, channels, None, 1, exposure, maps))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the whole file or nothing. A file of the capture is never replaced."""

@@ -7,7 +7,7 @@ import numpy as np
 from jetview import _core
 from jetview.arrays import Bytes, Float32, Float64
 from jetview.geometry.camera import Camera
-from jetview.model.cutout import lens_of
+from jetview.geometry.lens import lens_of
 from jetview.model.samples import BACKDROP_SIDE, Sample
 from jetview.model.surface import Surface
 
@@ -37,10 +37,10 @@ class Painter:
             blend += weight * _turned(self._backdrops[sample], float(roll - self._rolls[sample]), shape)
         return blend
 
-    def paint(self, camera: Camera, shape: tuple[int, ...], channels: int, backdrop: Float32 | None, threads: int, exposure: float = 1) -> Bytes:
-        """(H, W, channels); two or four channels include alpha."""
+    def paint(self, camera: Camera, shape: tuple[int, ...], channels: int, backdrop: Float32 | None, threads: int, exposure: float, maps: Float32 | None = None) -> Bytes:
+        """(H, W, channels); two or four channels include alpha. `maps` takes `Surface.draw`'s."""
         out = np.empty((shape[0], shape[1], channels), np.uint8)
-        self._renderer.picture(lens_of(camera), exposure, backdrop, out, threads)
+        self._renderer.picture(lens_of(camera), exposure, backdrop, out, maps, threads)
         return out
 
 

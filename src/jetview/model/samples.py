@@ -9,7 +9,8 @@ from PIL import Image, ImageChops
 
 from jetview.arrays import Bytes, Float32, Float64
 from jetview.geometry.camera import Camera
-from jetview.model.cutout import Cutout, screen_matrix
+from jetview.model.cutout import Cutout
+from jetview.geometry.lens import screen_matrix
 from jetview.model.surface import Surface
 from jetview.pictures.filters import blur, fill_in, least_around
 from jetview.pictures.frames import Frame

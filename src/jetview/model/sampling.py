@@ -76,6 +76,10 @@ class Sampler:
 
         return np.array(self._workers.map(error, self._cutouts)) + 1e-9
 
+    def error_with(self, count: int) -> float:
+        """With this many evenly spread samples."""
+        return float(np.sqrt(self._errors(self._choice(place_samples(self._towards, count)))).mean())
+
     def choose(self, count: int) -> Choice:
         """Evenly spread, or closer together where the error is high if that measures better."""
         even = self._choice(place_samples(self._towards, count))

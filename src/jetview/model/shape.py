@@ -11,7 +11,8 @@ from jetview import _core
 from jetview.arrays import Float32, Float64
 from jetview.errors import InputError
 from jetview.geometry.camera import Camera, angle_between
-from jetview.model.cutout import Cutout, lens_of
+from jetview.model.cutout import Cutout
+from jetview.geometry.lens import lens_of
 from jetview.model.placement import spread_views
 from jetview.model.surface import Surface
 from jetview.parallel import Workers
@@ -26,6 +27,7 @@ Maps = list[tuple[Float32, Float32]]
 _PITCH, _TOLERANCE, _DEPTH_STEP, _BAND = 0.8, 0.055, 1.2, 2.5
 _RAGGED = 0.3  # the mean gap between hull and silhouettes above which masks or cameras are rough
 _VOTES_IF_CLEAN, _VOTES_IF_ROUGH = 0.03, 0.07  # shares of the views
+_MOST_FACES, _FACES_PER_PIXEL = 40_000, 0.6  # the latter of the largest view's area, beyond 5000
 _FEATURE_GAIN = 1.6  # over the object's brightness
 
 
@@ -43,27 +45,42 @@ class Grid(NamedTuple):
         return [*self.origin, self.pitch]
 
 
-def find_surface(cutouts: Sequence[Cutout], workers: Workers) -> Surface:
+def find_surfaces(cutouts: Sequence[Cutout], workers: Workers) -> list[Surface]:
+    """The hollowed hull and, if that has lost much, the plain one: highlights can feign hollows."""
     cameras = Camera.stack([cutout.camera for cutout in cutouts])
     pixel = float(1 / np.median(cameras.scale))
-    silhouettes = workers.map(_silhouette, cutouts)
+    # What the frame cuts off is unknown, unless it nearly always does: the frames were then cropped to it.
+    margin = 2 * int(np.mean([_touches_frame(cutout) for cutout in cutouts]) > 0.7)
+    silhouettes = workers.map(partial(_silhouette, margin), cutouts)
     grid = _bounds(cutouts, silhouettes, pixel, workers)
     checked = [cutouts[i] for i in spread_views(cameras.towards, _CHECKED_VIEWS)]
     hull, outer = _hull(silhouettes, checked, grid, workers)
     references = spread_views(cameras.towards, _DEPTH_MAPS).tolist()
     depths = _depth_maps(cutouts, cameras.towards, references, hull, outer, grid, workers)
+    volumes = [hull]
     if depths:
         outlines = [silhouettes[i] for i in spread_views(cameras.towards, _OUTLINE_VIEWS)]
-        hull = _core.hollow(depths, outlines, _BAND * pixel, hull, grid.placement, workers.count)
-    surface = Surface(*_core.surface(hull, grid.placement, 0, _TOLERANCE / _PITCH * grid.pitch))
-    for _ in range(3):
-        surface = Surface(surface.bare.pulled(silhouettes, pixel, workers.count), surface.faces)
-    return surface
+        hollowed = _core.hollow(depths, outlines, _BAND * pixel, hull, grid.placement, workers.count)
+        lost = 1 - np.count_nonzero(hollowed < 0) / np.count_nonzero(hull < 0)
+        volumes = [hull] if lost > 0.9 else [hollowed, hull] if lost > 0.03 else [hollowed]
+    faces = min(_MOST_FACES, 5000 + int(_FACES_PER_PIXEL * max(c.layers[-1].sum() for c in cutouts)))
+    surfaces = []
+    for volume in volumes:
+        surface = Surface(*_core.surface(volume, grid.placement, _TOLERANCE / _PITCH * grid.pitch, faces))
+        for _ in range(3):
+            surface = Surface(surface.bare.pulled(silhouettes, pixel, workers.count), surface.faces)
+        surfaces.append(surface)
+    return surfaces
 
 
-def _silhouette(cutout: Cutout) -> tuple[Float32, Float32]:
-    unit = float(1 / cutout.camera.scale.mean())
-    return lens_of(cutout.camera), _core.outline_distance(cutout.layers[-1], unit)
+def _touches_frame(cutout: Cutout) -> bool:
+    coverage = cutout.layers[-1]
+    return bool(max(coverage[[0, -1]].max(), coverage[:, [0, -1]].max()) > 0.5)
+
+
+def _silhouette(margin: int, cutout: Cutout) -> tuple[Float32, Float32]:
+    coverage, unit = np.pad(cutout.layers[-1], margin), float(1 / cutout.camera.scale.mean())
+    return lens_of(cutout.camera.resampled(1, -margin)), _core.outline_distance(coverage, unit)
 
 
 def _carve(silhouettes: Maps, votes: int, grid: Grid, threads: int) -> Float32:
@@ -94,7 +111,7 @@ def _hull(silhouettes: Maps, checked: list[Cutout], grid: Grid, workers: Workers
     """Masks and cameras have errors, so a point is cut away only by vote: more votes if they are rough."""
     for share in (_VOTES_IF_CLEAN, _VOTES_IF_ROUGH):
         volume = _carve(silhouettes, 1 + math.ceil(share * len(silhouettes) - 0.4), grid, workers.count)
-        surface = Surface(*_core.surface(volume, grid.placement, 0, 0.1 * grid.pitch))
+        surface = Surface(*_core.surface(volume, grid.placement, 0.1 * grid.pitch, _MOST_FACES))
         if len(surface.faces) and np.mean(workers.map(partial(_outline_gap, surface), checked)) < _RAGGED:
             break
     if not len(surface.faces):

@@ -10,7 +10,7 @@ import numpy as np
 from jetview import _core
 from jetview.arrays import ArrayLike, Bools, Bytes, Float32, Float64, Indices
 from jetview.geometry.camera import Camera
-from jetview.model.cutout import lens_of, screen_matrix, transformed
+from jetview.geometry.lens import lens_of, screen_matrix, transformed
 from jetview.pictures.filters import least_around
 
 UNLIT = (0.0,) * 7 + (1.0,)

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jetview.arrays import Float32, Float64, Indices, Jets
-from jetview.geometry.adjustment import adjust_ring, adjust_to_outlines, outline_miss
+from jetview.geometry.adjustment import adjust_at_tilt, adjust_ring, adjust_to_outlines, outline_miss
 from jetview.geometry.camera import Camera, turn_between, wrap_degrees
 from jetview.geometry.outline_constraints import extreme_points
 from jetview.geometry.paths import neighbours, walk
+from jetview.geometry.solidity import uncovered_share
 from jetview.geometry.track_constraints import PointTracks
 from jetview.geometry.turntable import SHARED, Turntable
 from jetview.graphs.bundle import LONGEST_TURN
@@ -24,6 +25,7 @@ _ARC = 36.0  # degrees that each track spans
 _MOST_FRAMES, _MOST_STARTS, _MOST_ADJUSTED = 180, 36, 400
 _SPACING = 5
 _SENSE_PAIRS = 6
+_DOUBTFUL, _TILT_GUESSES = 0.35, (12, 20, 30, 42)  # a miss in working pixels; degrees
 _MISALIGNED = 0.6  # working pixels by which outlines must disagree before stated cameras are doubted
 # The wide wavelets find a point again; the narrow ones place it, unswayed by the outline nearby.
 _WIDE, _NARROW = job_bank(None), GaborBank(scales=3, sigma=3.5, tolerance=1e-3)
@@ -67,6 +69,12 @@ def fit_ring(capture: Capture, pan: Float64) -> Found:
     if fit is None:
         note = "assumed level: the views are too few, too far apart or too plain to fit them"
         return Found(replace(Camera.from_angles(pan, 0, capture.shape), fitted=True), 1, note)
+    if fit.miss > _DOUBTFUL:
+        # A plain object gives poor tracks, and they then fit a level camera whatever the truth.
+        fits = [fit, *(adjust_at_tilt(fit, tilt, tracks, outlines) for tilt in _TILT_GUESSES)]
+        some = slice(None, None, max(1, len(views) // 18))
+        masks, radius = [view.layers[-1] for view in views[some]], 1.6 * working.radius
+        fit = min(fits, key=lambda f: f.miss + 6 * uncovered_share(f.table.cameras[some], masks, radius))
     sense = 1 if np.array_equal(fit.table.angles[:, 0], pan[used]) else -1
     frames = np.column_stack([np.interp(pan, pan[used], column, period=360) for column in fit.table.frames.T])
     frames[used] = fit.table.frames
@@ -93,7 +101,9 @@ def _follow(views: list[_Analysis], steps: Float64, radius: float) -> tuple[Floa
         trust = trust * np.clip((found.agreement - 0.7) / 0.2, 0, 1)
         velocity, points = (found.points - points) / step, found.points
         positions.append(points)
-        weights.append(trust * found.conditioning**2)
+        # Highlights and the outlines of round parts stand still while the surface turns beneath them.
+        moving = np.minimum(np.hypot(*velocity.T) / np.radians(0.2 * radius), 1) ** 2
+        weights.append(trust * found.conditioning**2 * np.maximum(moving, 0.02))
     return np.array(positions), np.array([weights[0], *weights])
 
 

@@ -47,7 +47,7 @@ class ViewSet:
         check_view_count(len(frames), source)
         self.capture = Capture(frames, shape)
         self.shape, self.source, self.layout = shape, source, layout
-        self._stated = stated
+        self.stated = stated
 
     @classmethod
     def from_arrays(
@@ -94,7 +94,7 @@ class ViewSet:
 
     @cached_property
     def poses(self) -> Poses:
-        return settle_poses(self.capture, self._stated)
+        return settle_poses(self.capture, self.stated)
 
     @property
     def cameras(self) -> Camera:
@@ -104,11 +104,11 @@ class ViewSet:
     @property
     def pan(self) -> Float64:
         """Degrees in [0, 360)."""
-        return self._stated.pan if self._stated.labelled else self.poses.pan
+        return self.stated.pan if self.stated.labelled else self.poses.pan
 
     @property
     def tilt(self) -> Float64:
-        return self.poses.tilt if self._stated.tilt is None else self._stated.tilt
+        return self.poses.tilt if self.stated.tilt is None else self.stated.tilt
 
     @property
     def names(self) -> list[str]:
@@ -145,7 +145,7 @@ class ViewSet:
             chosen = np.arange(len(self))[index]
             frames = [self.capture.frames[i] for i in chosen]
             return ViewSet(
-                frames, self.shape, self._stated.subset(chosen), self.source, self.layout
+                frames, self.shape, self.stated.subset(chosen), self.source, self.layout
             )
         frame, layers = self.capture.frames[index], self.capture.layers(int(index))
         picture = frame.read(1)[0]

@@ -1,0 +1,99 @@
+"""A gallery's two kinds of object: a model, which can be drawn at any pose, and a few labelled views."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from jetview.arrays import Float32, Float64
+from jetview.geometry.camera import Camera, rotation_from_angles
+from jetview.model.model import Model
+from jetview.model.placement import spread_views
+from jetview.pictures.layers import crop_and_zoom, object_box
+from jetview.views.viewset import ViewSet
+from jetview.views.working import WorkingViews
+
+_RING_STEP, _SPHERE_STEP = 10.0, 12.0  # degrees between the views that a model is known by
+_MOST_VIEWS = 200
+
+
+class Placement(NamedTuple):
+    pan: float
+    tilt: float
+    camera: Camera  # in working pixels
+
+
+class ModelSubject:
+    def __init__(self, model: Model) -> None:
+        self._model, self._orbit = model, model.contents.orbit
+        self.sense, self.scale = self._orbit.sense, model.contents.scale
+        self.freedom = 1 if self._orbit.is_ring else 2
+        vertices = model.contents.surface.vertices
+        self._hull = vertices[:: 1 + len(vertices) // 400]
+
+    def known_views(self) -> Iterator[tuple[Placement, Float32]]:
+        """Each with its layers at working scale."""
+        orbit, (low, high) = self._orbit, self._orbit.tilts
+        rings = [orbit.usual_tilt] if orbit.is_ring else np.linspace(low + 3, high - 3, max(1, round((high - low) / _SPHERE_STEP)))
+        for tilt in rings:
+            # Near the pole a change of pan still turns the picture, so rings thin out only a little.
+            count = round(360 / _RING_STEP if orbit.is_ring else 360 / _SPHERE_STEP * max(np.cos(np.radians(tilt)), 0.8))
+            for pan in np.arange(count) * 360 / count:
+                if orbit.gap(pan, tilt)[0] <= orbit.reach:
+                    placement = Placement(pan, tilt, orbit.camera(pan, tilt)[0].resampled(self.scale))
+                    low_corner, high_corner = self.bounds(placement)
+                    placement = placement._replace(camera=placement.camera.resampled(1, np.floor(low_corner) - 4))
+                    width, height = (high_corner - low_corner + 10).astype(int).tolist()
+                    yield placement, self._model.draw(placement.camera, (height, width), self.scale)
+
+    def bounds(self, placement: Placement) -> tuple[Float64, Float64]:
+        seen = placement.camera.project(self._hull)
+        return seen.min(0), seen.max(0)
+
+    def draw(self, placement: Placement, shape: tuple[int, int]) -> tuple[Float32, Float32]:
+        """Layers, and depth."""
+        maps = np.empty((3, *shape), np.float32)
+        return self._model.draw(placement.camera, shape, self.scale, maps), maps[0]
+
+    def turned(self, placement: Placement, pan: float, tilt: float) -> tuple[float, float, Float64]:
+        """The nearest pose that is covered, and its rotation."""
+        orbit = self._orbit
+        pan, tilt = orbit.nearest_covered(float(pan), float(tilt))
+        return pan, tilt, rotation_from_angles(orbit.sense * pan, tilt + orbit.tilt_offset, orbit.roll)
+
+
+class ViewsSubject:
+    """Its views are used as they are, so a placement can only shift and scale one of them."""
+
+    sense, freedom = 1, 0
+
+    def __init__(self, views: ViewSet) -> None:
+        # The angles as stated: a few views are too far apart to fit a ring to.
+        pan, tilt = views.stated.pan, views.stated.tilt
+        tilt = 0 * pan if tilt is None else tilt
+        chosen = spread_views(-rotation_from_angles(pan, tilt, 0)[:, 2], _MOST_VIEWS)
+        working, self.scale = WorkingViews(views.capture), views.capture.zoom
+        self._views = {}
+        for view in np.sort(chosen).tolist():
+            layers = working.layers(view)
+            self._views[float(pan[view]), float(tilt[view])] = layers
+
+    def known_views(self) -> Iterator[tuple[Placement, Float32]]:
+        camera = replace(Camera.from_angles(0, 0, (1, 1)), principal=np.full(2, -0.5))
+        return ((Placement(*pose, camera), layers) for pose, layers in self._views.items())
+
+    def bounds(self, placement: Placement) -> tuple[Float64, Float64]:
+        low, high = object_box(self._views[placement[:2]][-1]) * placement.camera.scale + placement.camera.principal
+        return low, high
+
+    def draw(self, placement: Placement, shape: tuple[int, int]) -> tuple[Float32, Float32]:
+        zoom = float(placement.camera.scale[0])
+        layers = crop_and_zoom(self._views[placement[:2]], -(placement.camera.principal + 0.5) / zoom, zoom, shape)
+        return layers, np.zeros(shape, np.float32)
+
+    def turned(self, placement: Placement, pan: float, tilt: float) -> tuple[float, float, Float64]:
+        return placement.pan, placement.tilt, placement.camera.rotation
+
+
+Subject = ModelSubject | ViewsSubject
