@@ -51,7 +51,7 @@ def frame_numbers(views):
 
 def assert_one_turn(views, period):
     assert abs(len(views) - period) < 1
-    assert angle_error(views._stated.pan, 360 * np.arange(len(views)) / period) < 2
+    assert angle_error(views.stated.pan, 360 * np.arange(len(views)) / period) < 2
 
 
 @pytest.mark.parametrize("draw", [toy, nearly_symmetric])

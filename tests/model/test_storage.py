@@ -1,0 +1,94 @@
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import jetview as jv
+
+VERSION_1 = Path(__file__).with_name("version-1.jv")
+
+
+def rewritten(tmp_path, **members):
+    """The version 1 file with members replaced by bytes, edited by a function, or dropped."""
+    path = tmp_path / "edited.jv"
+    with zipfile.ZipFile(VERSION_1) as source, zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as target:
+        for name in source.namelist():
+            data = members.get(Path(name).stem.replace("000", "sample"), source.read(name))
+            if callable(data):
+                data(manifest := json.loads(source.read(name)))
+                data = json.dumps(manifest)
+            if data is not None:
+                target.writestr(name, data)
+    return path
+
+
+def npy(array):
+    np.save(buffer := io.BytesIO(), array)
+    return buffer.getvalue()
+
+
+def test_a_version_1_file_opens_whole():
+    model, toy = jv.load_model(VERSION_1), jv.Toy(0)
+    assert model.shape == (48, 48) and len(model.samples) == 8 and model.report.samples == 8
+    error = model.render(50, 20) / 255 - toy.render(toy.camera(50, 20, 48), (48, 48)) / 255
+    assert np.sqrt(np.mean(error**2)) < 0.06
+    assert len(model.graph(50, 20)) > 5
+
+
+def test_saving_loses_nothing(tmp_path):
+    built = jv.build_model(jv.Toy().views(18, 3, 64), 9)
+    built.save(tmp_path / "a.jv")
+    loaded = jv.load_model(tmp_path / "a.jv")
+    np.testing.assert_array_equal(loaded.render(33, 21), built.render(33, 21))
+    np.testing.assert_array_equal(loaded.graph(33, 21).jets, built.graph(33, 21).jets)
+    assert loaded.report == built.report
+
+
+@pytest.mark.parametrize(
+    ("members", "message"),
+    [
+        ({"manifest": lambda m: m.update(version=2)}, "newer"),
+        ({"manifest": None}, "not a jetview model"),
+        ({"manifest": b"[1"}, "damaged"),
+        ({"manifest": lambda m: m.pop("orbit")}, "lacks orbit"),
+        ({"manifest": lambda m: m.update(shape=[100000, 100000])}, "limit"),
+        ({"manifest": lambda m: m["orbit"]["lens"].update(scale=[0, 0])}, "damaged"),
+        ({"manifest": lambda m: m["surface"].update(box=[[0, 0, float("nan")]] * 2)}, "not finite"),
+        ({"manifest": lambda m: m["samples"].pop()}, "damaged"),
+        ({"faces": npy(np.full((4, 3), 10**6, "<i4"))}, "no such vertex"),
+        ({"faces": npy(np.array([{}], object))}, "object"),
+        ({"faces": bytes(70 << 20)}, "too large"),
+        ({"sample": None}, "lacks samples/000.jpg"),
+        ({"sample": b"not a picture"}, "damaged"),
+    ],
+)
+def test_bad_files_are_named(tmp_path, members, message):
+    with pytest.raises(jv.InputError, match=f"edited.jv.*{message}"):
+        jv.load_model(rewritten(tmp_path, **members))
+
+
+def test_truncation_and_flipped_bytes_never_give_a_wrong_model(tmp_path):
+    data, random, path = VERSION_1.read_bytes(), np.random.default_rng(0), tmp_path / "hurt.jv"
+    expected = jv.load_model(VERSION_1).render(50, 20)
+    for trial, place in enumerate(random.integers(0, len(data), 120)):
+        path.write_bytes(data[:place] if trial % 4 == 0 else data[:place] + bytes([data[place] ^ 64]) + data[place + 1 :])
+        try:
+            np.testing.assert_array_equal(jv.load_model(path).render(50, 20), expected)
+        except jv.InputError as error:
+            assert "hurt.jv" in str(error)
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
+    model, path = jv.load_model(VERSION_1), tmp_path / "kept.jv"
+    path.write_bytes(b"old")
+
+    def full_disk(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(np, "save", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        model.save(path)
+    assert path.read_bytes() == b"old" and list(tmp_path.iterdir()) == [path]
