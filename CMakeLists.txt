@@ -33,7 +33,7 @@ if(JETVIEW_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS cpp/*.cpp cpp/*/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS cpp/*/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/cpp/kernels/[^/]*$")
 pybind11_add_module(_core ${sources})
 target_link_libraries(_core PRIVATE Threads::Threads)

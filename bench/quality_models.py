@@ -38,14 +38,21 @@ def rolled_like(view, camera):
     if abs(view.camera.roll - camera.roll) < 1:
         return on_black(view)
     alike = jv.Camera.from_angles(view.camera.pan, view.camera.tilt, (1, 1), camera.roll)
-    alike = jv.Camera(alike.rotation, camera.scale, camera.centre, 0 * camera.offset, alike.distance)
-    return to_picture(warp(unpack(as_picture(view.image)), image_map(alike, view.camera), view.mask.shape))
+    alike = jv.Camera(
+        alike.rotation, camera.scale, camera.centre, 0 * camera.offset, alike.distance
+    )
+    return to_picture(
+        warp(unpack(as_picture(view.image)), image_map(alike, view.camera), view.mask.shape)
+    )
 
 
 def correspondence_error(model, views, heights, held):
     misses = []
     for index in held[:20]:
-        source, target = views.cameras[index], model.camera(views.pan[index] + 43.2, views.tilt[index])
+        source, target = (
+            views.cameras[index],
+            model.camera(views.pan[index] + 43.2, views.tilt[index]),
+        )
         points = np.argwhere(np.isfinite(heights[index]))[::7, ::-1]
         truth = target.project(source.unproject(points, heights[index][points[:, 1], points[:, 0]]))
         misses.append(np.hypot(*(model.correspond(points, source, target).points - truth).T))
@@ -67,16 +74,38 @@ def hemisphere(folder, samples):
         weights = sample_weights(towards[nearest], view.camera.towards[None])[0]
         images = [rolled_like(stored[i], view.camera) for i in nearest]
         drawn = model.render(camera=view.camera)
-        made = (drawn, images[0], peers.cross_fade(images, weights), peers.flow_warp(images, weights))
+        made = (
+            drawn,
+            images[0],
+            peers.cross_fade(images, weights),
+            peers.flow_warp(images, weights),
+        )
         scores.append([peers.psnr(picture, on_black(view)) for picture in made])
         truth = jv.grid_graph(view)
-        graph = jv.grid_graph(model.render(camera=view.camera, background=0), np.ones(views.shape), scale=truth.scale)
-        same = jv.Graph(truth.points, graph.jets[[np.abs(graph.points - p).sum(1).argmin() for p in truth.points]], truth.shape, truth.bank, truth.scale)
+        graph = jv.grid_graph(
+            model.render(camera=view.camera, background=0), np.ones(views.shape), scale=truth.scale
+        )
+        same = jv.Graph(
+            truth.points,
+            graph.jets[[np.abs(graph.points - p).sum(1).argmin() for p in truth.points]],
+            truth.shape,
+            truth.bank,
+            truth.scale,
+        )
         errors.append(jv.relative_error(truth.reconstruct(), same.reconstruct()))
-    result = dict(zip(("jetview", "nearest", "cross-fade", "flow warp"), np.mean(scores, 0), strict=True))
-    result |= {"mean E": np.mean(errors), "max E": np.max(errors), "kB": size / 1000, "seconds": seconds}
+    result = dict(
+        zip(("jetview", "nearest", "cross-fade", "flow warp"), np.mean(scores, 0), strict=True)
+    )
+    result |= {
+        "mean E": np.mean(errors),
+        "max E": np.max(errors),
+        "kB": size / 1000,
+        "seconds": seconds,
+    }
     if (folder / "depth.npy").exists():
-        result["correspondence px"] = correspondence_error(model, views, np.load(folder / "depth.npy", mmap_mode="r"), held)
+        result["correspondence px"] = correspondence_error(
+            model, views, np.load(folder / "depth.npy", mmap_mode="r"), held
+        )
     return result
 
 
@@ -102,7 +131,12 @@ def ring(folder, name):
 
 
 def report(name, result):
-    print(json.dumps({"capture": name} | {key: float(f"{value:.4g}") for key, value in result.items()}), flush=True)
+    print(
+        json.dumps(
+            {"capture": name} | {key: float(f"{value:.4g}") for key, value in result.items()}
+        ),
+        flush=True,
+    )
 
 
 if __name__ == "__main__":

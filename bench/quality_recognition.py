@@ -57,7 +57,9 @@ def score(recognize, queries):
     matches = [recognize(query.image) for query in queries]
     return {
         "ms": round(1e3 * (time.perf_counter() - started) / len(queries), 2),
-        "correct %": round(100 * np.mean([m.name == q.name for m, q in zip(matches, queries, strict=True)]), 1),
+        "correct %": round(
+            100 * np.mean([m.name == q.name for m, q in zip(matches, queries, strict=True)]), 1
+        ),
         "median pose error": round(float(np.median(list(map(pose_error, matches, queries)))), 2),
     }
 
@@ -77,19 +79,27 @@ def leave_half_out(objects, queries, **options):
         gallery = jv.Gallery(dict(list(objects.items())[half::2]))
         for query in queries:
             match = gallery.recognize(query.image, **options)
-            (known if query.name in gallery.names else unknown).append((match.name, query.name, match.score))
+            (known if query.name in gallery.names else unknown).append(
+                (match.name, query.name, match.score)
+            )
     margin = np.quantile([s for *_, s in known], 0.05) - np.quantile([s for *_, s in unknown], 0.95)
     result = {
         "known accepted %": round(100 * np.mean([found == name for found, name, _ in known]), 1),
         "unknown refused %": round(100 * np.mean([found is None for found, *_ in unknown]), 1),
         "margin": round(margin, 3),
     }
-    print(json.dumps({"test": "half left out", "queries": len(queries), **options} | result), flush=True)
+    print(
+        json.dumps({"test": "half left out", "queries": len(queries), **options} | result),
+        flush=True,
+    )
 
 
 def rings(folder):
     sets = {name: jv.load_views(folder, name) for name in object_names(folder)}
-    frames = [[Query(n, v.capture.frames[i].read(1)[0], v.pan[i]) for i in range(len(v))] for n, v in sets.items()]
+    frames = [
+        [Query(n, v.capture.frames[i].read(1)[0], v.pan[i]) for i in range(len(v))]
+        for n, v in sets.items()
+    ]
     for count in (4, 8):
         step = len(frames[0]) // count
         gallery = jv.Gallery({name: views[::step] for name, views in sets.items()})
@@ -99,7 +109,14 @@ def rings(folder):
     odd = [q for ring in frames for q in ring[1::2]]
     compare("12-sample models", jv.Gallery(models), [q for ring in frames for q in ring[::6]], odd)
     copies = {f"{name}{'+' * copy}": model for copy in range(10) for name, model in models.items()}
-    print(json.dumps({"test": "ten copies of each", "ms": score(jv.Gallery(copies).recognize, odd[::3])["ms"]}))
+    print(
+        json.dumps(
+            {
+                "test": "ten copies of each",
+                "ms": score(jv.Gallery(copies).recognize, odd[::3])["ms"],
+            }
+        )
+    )
     for verify in (True, False):
         leave_half_out(models, odd[::3], verify=verify)
 
@@ -109,14 +126,25 @@ def hemispheres(folders):
     for capture, others in zip(folders[::2], folders[1::2], strict=True):
         views, name = jv.load_views(capture), capture.name
         models[name] = jv.build_model(views)
-        known += [Query(name, views[views.nearest(*pose)].image, *pose) for pose in models[name].samples]
+        known += [
+            Query(name, views[views.nearest(*pose)].image, *pose) for pose in models[name].samples
+        ]
         views = jv.load_views(others)
-        clean += [Query(name, views[i].image, views.pan[i], views.tilt[i]) for i in range(len(views)) if views.pan[i] and views.tilt[i]]
+        clean += [
+            Query(name, views[i].image, views.pan[i], views.tilt[i])
+            for i in range(len(views))
+            if views.pan[i] and views.tilt[i]
+        ]
     gallery, random = jv.Gallery(models), np.random.default_rng(7)
     compare("36-sample models", gallery, known, clean)
     hard = [query._replace(image=harder.hardened(query.image, random)) for query in clean[1::2]]
     compare("shifted, scaled, a quarter hidden, on clutter", gallery, [], hard)
-    print(json.dumps({"test": "the same without the operator"} | score(lambda image: gallery.recognize(image, verify=False), hard)))
+    print(
+        json.dumps(
+            {"test": "the same without the operator"}
+            | score(lambda image: gallery.recognize(image, verify=False), hard)
+        )
+    )
     for verify in (True, False):
         leave_half_out(models, clean[::4], verify=verify)
         leave_half_out(models, hard[::2], verify=verify)

@@ -13,7 +13,9 @@ def clutter(random, side):
     photograph = Image.fromarray(getattr(skimage.data, random.choice(PHOTOGRAPHS))()).convert("RGB")
     size = int(random.uniform(0.4, 1) * min(photograph.size))
     left, top = (int(random.integers(0, n - size + 1)) for n in photograph.size)
-    return np.asarray(photograph.resize((side, side), box=(left, top, left + size, top + size)), float)
+    return np.asarray(
+        photograph.resize((side, side), box=(left, top, left + size, top + size)), float
+    )
 
 
 def hardened(image, random, side=192):
@@ -22,12 +24,19 @@ def hardened(image, random, side=192):
     size = round(len(image) * np.exp(random.uniform(np.log(0.7), np.log(1.4))))
     picture = np.asarray(Image.fromarray(image).convert("RGB").resize((size, size)), float)
     coverage = np.asarray(Image.fromarray(mask).resize((size, size))).clip(0, 1)[..., None]
-    picture *= random.uniform(0.7, 1.1) * (1 + random.uniform(-0.25, 0.25) * np.linspace(-1, 1, size))[:, None]
-    along = np.tensordot([np.cos(angle := random.uniform(0, 2 * np.pi)), np.sin(angle)], np.indices((size, size)), 1)
+    picture *= (
+        random.uniform(0.7, 1.1)
+        * (1 + random.uniform(-0.25, 0.25) * np.linspace(-1, 1, size))[:, None]
+    )
+    along = np.tensordot(
+        [np.cos(angle := random.uniform(0, 2 * np.pi)), np.sin(angle)], np.indices((size, size)), 1
+    )
     on_object = coverage[..., 0] > 0.5
     hidden = along > np.quantile(along[on_object], 0.75)
     left, top = random.integers(0, side - size + 1, 2)
     scene = clutter(random, side)
     window = scene[top : top + size, left : left + size]
-    window[:] = np.where(hidden[..., None], clutter(random, size), picture + (1 - coverage) * window)
+    window[:] = np.where(
+        hidden[..., None], clutter(random, size), picture + (1 - coverage) * window
+    )
     return scene.clip(0, 255).astype(np.uint8)

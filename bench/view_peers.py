@@ -21,7 +21,14 @@ def flow(a, b):
 
 def pull(image, offsets):
     y, x = np.indices(image.shape[:2], np.float32)
-    return cv2.remap(image, x + offsets[..., 0], y + offsets[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    return cv2.remap(
+        image,
+        x + offsets[..., 0],
+        y + offsets[..., 1],
+        cv2.INTER_LINEAR,
+        None,
+        cv2.BORDER_REPLICATE,
+    )
 
 
 def push(image, motion):
@@ -33,14 +40,20 @@ def push(image, motion):
 
 
 def cross_fade(images, weights):
-    return sum(float(w) * image.astype(np.float32) for w, image in zip(weights, images, strict=True))
+    return sum(
+        float(w) * image.astype(np.float32) for w, image in zip(weights, images, strict=True)
+    )
 
 
 def flow_warp(images, weights):
     """Each sample moves towards the others by their weights."""
     moved = []
     for image in images:
-        flows = (float(w) * flow(image, other) for w, other in zip(weights, images, strict=True) if other is not image)
+        flows = (
+            float(w) * flow(image, other)
+            for w, other in zip(weights, images, strict=True)
+            if other is not image
+        )
         moved.append(push(image, sum(flows)))
     return cross_fade(moved, weights)
 

@@ -19,4 +19,6 @@ def shifted(image, dx, dy):
 
 
 def points_in(shape, count, margin=0, seed=1):
-    return np.random.default_rng(seed).uniform(margin, np.array(shape[::-1]) - 1 - margin, (count, 2))
+    return np.random.default_rng(seed).uniform(
+        margin, np.array(shape[::-1]) - 1 - margin, (count, 2)
+    )

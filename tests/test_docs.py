@@ -16,7 +16,9 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
+)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}
@@ -32,7 +34,15 @@ def test_links_lead_somewhere():
 
 
 def test_every_export_loads_is_typed_and_is_in_the_reference():
-    reference, source = (ROOT / "docs/reference.md").read_text(), ast.parse(Path(jv.__file__).read_text())
-    typed = {alias.asname for node in ast.walk(source) if isinstance(node, ast.ImportFrom) for alias in node.names}
+    reference, source = (
+        (ROOT / "docs/reference.md").read_text(),
+        ast.parse(Path(jv.__file__).read_text()),
+    )
+    typed = {
+        alias.asname
+        for node in ast.walk(source)
+        if isinstance(node, ast.ImportFrom)
+        for alias in node.names
+    }
     for name in jv.__all__:
         assert getattr(jv, name).__doc__ and name in typed and f"`{name}" in reference

@@ -38,7 +38,13 @@ def same(a, b):
 
 
 def python(code, **environment):
-    done = subprocess.run([sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
     return (done.stdout + done.stderr).strip()
 
 
@@ -65,7 +71,8 @@ def test_banks_and_responses_pickle():
 
 
 def test_jets_need_neither_numba_nor_pillow():
-    code = "import sys, jetview; jetview.GaborBank().jets([[1.0]], [[0, 0]]); print({'numba', 'PIL'} & set(sys.modules))"
+    code = "import sys, jetview; jetview.GaborBank().jets([[1.0]], [[0, 0]]);"
+    code += "print({'numba', 'PIL'} & set(sys.modules))"
     assert python(code) == "set()"
 
 
@@ -77,7 +84,8 @@ def test_the_environment_can_lower_the_instruction_set():
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="no affinity")
 def test_default_threads_respect_affinity():
-    code = "import os, jetview; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); print(jetview.system_info()['threads'])"
+    code = "import os, jetview; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]);"
+    code += "print(jetview.system_info()['threads'])"
     assert python(code) == "1"
 
 
@@ -86,7 +94,11 @@ def test_default_threads_respect_affinity():
     [
         ("0::/pod/box", {"pod/cpu.max": "250000 100000", "pod/box/cpu.max": "max 100000"}, 3),
         ("0::/", {"cpu.max": "50000 100000"}, 1),
-        ("4:memory:/a\n3:cpu,cpuacct:/docker/x", {"cpu,cpuacct/cpu.cfs_quota_us": "200000", "cpu,cpuacct/cpu.cfs_period_us": "100000"}, 2),
+        (
+            "4:memory:/a\n3:cpu,cpuacct:/docker/x",
+            {"cpu,cpuacct/cpu.cfs_quota_us": "200000", "cpu,cpuacct/cpu.cfs_period_us": "100000"},
+            2,
+        ),
         ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 1024),
     ],
 )
@@ -98,7 +110,9 @@ def test_container_quotas(tmp_path, membership, files, cpus):
 
 
 def test_works_where_numba_cannot_cache(tmp_path):
-    copy = shutil.copytree(Path(jv.__file__).parent, tmp_path / "jetview", ignore=shutil.ignore_patterns("__pycache__"))
+    copy = shutil.copytree(
+        Path(jv.__file__).parent, tmp_path / "jetview", ignore=shutil.ignore_patterns("__pycache__")
+    )
     shutil.copy(jv._core.__file__, copy)
     (copy / "kernels/jit/__pycache__").touch()  # a file in the way stops root too
     code = (
@@ -106,5 +120,7 @@ def test_works_where_numba_cannot_cache(tmp_path):
         "import jetview; print(jetview.relative_error([[1.0, 0]], [[0.5, 0]]), jetview.__file__)"
     )
     nowhere = "/dev/null/nowhere"
-    output = python(code, PYTHONPATH=str(tmp_path), HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR="")
+    output = python(
+        code, PYTHONPATH=str(tmp_path), HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR=""
+    )
     assert output == f"0.5 {copy / '__init__.py'}"

@@ -31,8 +31,8 @@ namespace {
 }  // namespace
 
 extern const Kernels JV_ISA = {
-    JV_NAME(JV_ISA), survey,           fill_strips,  analyse,       synthesise,
-    sample,          sum_patches,      displace,     match,         reconstruct,
-    unpack,          measure_distance, judge_pixels, weigh_colours, draw_toy, draw_tile, best_place,
+    JV_NAME(JV_ISA), survey,        fill_strips, analyse,     synthesise, sample,
+    sum_patches,     displace,      match,       reconstruct, unpack,     measure_distance,
+    judge_pixels,    weigh_colours, draw_toy,    draw_tile,   best_place,
 };
 }  // namespace jv

@@ -31,10 +31,13 @@ JV_INLINE void open_span(DepthTile& tile, int y, int from, int to) {
 }
 
 // Coordinates must be finite and small enough for int.
-JV_INLINE void draw_triangle(ScreenPoint a, ScreenPoint b, ScreenPoint c, float softness, Tile area, DepthTile& tile) {
+JV_INLINE void draw_triangle(ScreenPoint a, ScreenPoint b, ScreenPoint c, float softness, Tile area,
+                             DepthTile& tile) {
   const float reach = softness / 2;
   const auto first = [&](float x, int edge) { return int(greater(x - edge + 1 - reach, 0.0f)); };
-  const auto end = [&](float x, int edge, int far) { return lesser(int(x - edge + 1 + reach), far - edge); };
+  const auto end = [&](float x, int edge, int far) {
+    return lesser(int(x - edge + 1 + reach), far - edge);
+  };
   const int left = first(lesser(a.x, lesser(b.x, c.x)), area.left);
   const int top = first(lesser(a.y, lesser(b.y, c.y)), area.top);
   const int right = end(greater(a.x, greater(b.x, c.x)), area.left, area.right);
@@ -56,20 +59,21 @@ JV_INLINE void draw_triangle(ScreenPoint a, ScreenPoint b, ScreenPoint c, float 
       for (int x = left; x < right; ++x, u += ux, v += vx) {
         Floats& nearest = tile.pixels[y][x][s];
         const Ints light = truncate(a.light + u * (b.light - a.light) + v * (c.light - a.light));
-        const Floats depth = (Floats)(((Ints)(a.depth + u * to_b + v * to_c) & ~255) | (light & 255));
+        const Floats depth =
+            (Floats)(((Ints)(a.depth + u * to_b + v * to_c) & ~255) | (light & 255));
         nearest = lesser(lesser(u, v), 1 - u - v) >= kSeam ? lesser(depth, nearest) : nearest;
       }
     }
   }
 }
 
-struct Fragment {  // the part of each of kLanes pixels that one surface covers
+struct Fragment {                    // the part of each of kLanes pixels that one surface covers
   Floats share, x, y, depth, light;  // x and y are its centre's offset within the pixel
 };
 
 // The nearest surface in kLanes pixels, and all that lies clearly behind it.
-JV_INLINE void resolve(const Floats (*pixels)[kSubsampleVectors], const Scene& scene, Fragment& front,
-                       Fragment& back) {
+JV_INLINE void resolve(const Floats (*pixels)[kSubsampleVectors], const Scene& scene,
+                       Fragment& front, Fragment& back) {
   Floats depths[kSubsamples], nearest = splat(kNothing), furthest = -nearest, total{};
   for (int s = 0; s < kSubsampleVectors; ++s)
     transpose(pixels[0] + s, kSubsamples, depths + s * kLanes, kLanes);

@@ -36,7 +36,8 @@ JV_INLINE void look_up(const Texture& texture, Floats x, Floats y, Floats (&out)
 }
 
 // The fragments' colours, times their shares. Spare sources follow the others.
-JV_INLINE void shade(const Scene& scene, const Fragment& fragment, Floats x, Floats y, Colour& out) {
+JV_INLINE void shade(const Scene& scene, const Fragment& fragment, Floats x, Floats y,
+                     Colour& out) {
   x += fragment.x, y += fragment.y;
   Colour sum = {};
   Floats total = splat(1e-20f), need = splat(1);
@@ -58,7 +59,8 @@ JV_INLINE void shade(const Scene& scene, const Fragment& fragment, Floats x, Flo
     const Floats square = lesser(behind * behind, splat(1e4f));
     const Ints in_frame = (lesser(u, v) > -1) & (u < float(source.texture.width)) &
                           (v < float(source.texture.height));
-    const Floats weight = need * (in_frame ? splat(source.weight) : splat(1e-6f)) / (1 + square * square);
+    const Floats weight =
+        need * (in_frame ? splat(source.weight) : splat(1e-6f)) / (1 + square * square);
     total += weight;
     for (int c = 0; c < 3; ++c) sum.part[c] += weight * texel[c];
   }
@@ -95,11 +97,14 @@ struct BackdropRows {
 };
 
 namespace lane {
-template <int kChannels> constexpr int packed(int i) { return (i / kChannels * 4 + i % kChannels) % 16; }
+template <int kChannels> constexpr int packed(int i) {
+  return (i / kChannels * 4 + i % kChannels) % 16;
+}
 }  // namespace lane
 
 // Writes the first `count` of kLanes pixels, whose channels run from 0 to 255.
-template <int kChannels> JV_INLINE void store_pixels(const Floats* channels, int count, uint8_t* to) {
+template <int kChannels>
+JV_INLINE void store_pixels(const Floats* channels, int count, uint8_t* to) {
   using Bytes = uint8_t __attribute__((vector_size(16)));
   Unsigneds words{};
   JV_UNROLL
@@ -131,12 +136,14 @@ JV_INLINE void write_picture(const Target& target, Colour colour, Floats coverag
 }
 
 // Draws `faces`, which must include every front face that touches `area`.
-void draw_tile(const Scene& scene, const int32_t* faces, Size count, Tile area, const Target& target) {
+void draw_tile(const Scene& scene, const int32_t* faces, Size count, Tile area,
+               const Target& target) {
   const Scratch<Floats[kTileSide][kSubsampleVectors]> memory(kTileSide);
   DepthTile tile = {memory, {}, {}};
   for (Size i = 0; i < count; ++i) {
     const int32_t* corner = scene.faces + 3 * Size(faces[i]);
-    draw_triangle(scene.vertices[corner[0]], scene.vertices[corner[1]], scene.vertices[corner[2]], scene.softness, area, tile);
+    draw_triangle(scene.vertices[corner[0]], scene.vertices[corner[1]], scene.vertices[corner[2]],
+                  scene.softness, area, tile);
   }
   BackdropRows backdrop;
   const int width = area.right - area.left, channels = target.colours + target.with_alpha;
@@ -154,13 +161,15 @@ void draw_tile(const Scene& scene, const int32_t* faces, Size count, Tile area, 
       const Floats coverage = front.share + back.share;
       if (target.maps) {
         const Size plane = Size(target.height) * target.width;
-        store_first(target.maps + start + x, front.share > 0 ? front.depth : splat(__builtin_inff()), width - x);
+        store_first(target.maps + start + x,
+                    front.share > 0 ? front.depth : splat(__builtin_inff()), width - x);
         store_first(target.maps + plane + start + x, coverage, width - x);
         store_first(target.maps + 2 * plane + start + x, front.light, width - x);
       }
       if (!target.picture) continue;
       const Floats columns = to_floats(lane_numbers() + area.left + x), row = splat(area.top + y);
-      for (const Fragment* fragment = &front; fragment; fragment = fragment == &front ? &back : nullptr)
+      for (const Fragment* fragment = &front; fragment;
+           fragment = fragment == &front ? &back : nullptr)
         if (any(fragment->share > 0)) shade(scene, *fragment, columns, row, colour);
       write_picture(target, colour, coverage, backdrop, start + x, x, width - x);
     }

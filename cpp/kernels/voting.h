@@ -1,4 +1,5 @@
-// Slides a template over maps of evidence: score(p) = sum over its vertices v of maps[offset(v) + p].
+// Slides a template over maps of evidence: score(p) = sum over its vertices v of maps[offset(v) +
+// p].
 #pragma once
 
 // The best score for p in [0, count), and that p. `maps` must extend kVoteBlock beyond every read.
@@ -12,7 +13,8 @@ Vote best_place(const uint16_t* maps, const int32_t* offsets, Size vertices, Siz
     Shorts sums[kVectors] = {};
     for (Size v = 0; v < vertices; ++v) {
       JV_UNROLL
-      for (int i = 0; i < kVectors; ++i) sums[i] += load<Shorts>(maps + offsets[v] + start + i * kWidth);
+      for (int i = 0; i < kVectors; ++i)
+        sums[i] += load<Shorts>(maps + offsets[v] + start + i * kWidth);
     }
     uint16_t scores[kWidth * kVectors], highest = 0;
     const int valid = int(lesser<Size>(kWidth * kVectors, count - start));

@@ -15,7 +15,8 @@ struct Share {
 
 // The weights change continuously with the direction, give a sample alone at its own pose, and put
 // their centroid on the novel direction where the samples surround it. That last property cancels
-// shading and errors of depth to first order. Spare samples follow, for points that the others miss.
+// shading and errors of depth to first order. Spare samples follow, for points that the others
+// miss.
 inline std::vector<Share> share_out(const std::vector<Point>& samples, Point novel) {
   constexpr int kMain = 4, kMaxSources = 8;
   std::vector<float> distance;
@@ -42,7 +43,8 @@ inline std::vector<Share> share_out(const std::vector<Point>& samples, Point nov
   for (int round = 0; round < 40; ++round) {  // gradient steps on a convex dual
     float total = 0, spread = 0;
     Point centroid = {};
-    for (int i = 0; i < main; ++i) total += weight[i] = fading(i, kMain) * std::exp(confine(dot(tilt, offset[i]), -8, 8));
+    for (int i = 0; i < main; ++i)
+      total += weight[i] = fading(i, kMain) * std::exp(confine(dot(tilt, offset[i]), -8, 8));
     for (int i = 0; i < main; ++i) {
       weight[i] /= total;
       centroid = centroid + offset[i] * weight[i], spread += weight[i] * dot(offset[i], offset[i]);

@@ -15,7 +15,8 @@ float fused_distance(const std::vector<Map<float>>& depths, float band, Point wo
     if (!(at.x >= 0 && at.y >= 0 && at.x < map.width - 1 && at.y < map.height - 1)) continue;
     const float* corner = map.values + Size(at.y) * map.width + int(at.x);
     if (corner[0] - at.z < -2 * band) continue;
-    const auto [low, high] = std::minmax({corner[0], corner[1], corner[map.width], corner[map.width + 1]});
+    const auto [low, high] =
+        std::minmax({corner[0], corner[1], corner[map.width], corner[map.width + 1]});
     const float slope = (high - low) / band;
     if (!(slope < 1.5f)) continue;
     const float ahead = map.between(at.x, at.y) - at.z;
@@ -32,7 +33,8 @@ void restore_around(Point centre, float amount, const Volume& hull, const Volume
   constexpr int kRadius = 4;
   const Point cell = volume.cell(centre);
   const auto span = [&](float middle, int axis) {
-    return std::pair(std::max(int(middle) - kRadius + 1, 0), std::min(int(middle) + kRadius + 1, volume.size[axis]));
+    return std::pair(std::max(int(middle) - kRadius + 1, 0),
+                     std::min(int(middle) + kRadius + 1, volume.size[axis]));
   };
   for (auto [z, z_end] = span(cell.z, 2); z < z_end; ++z) {
     for (auto [y, y_end] = span(cell.y, 1); y < y_end; ++y) {
@@ -50,7 +52,8 @@ void restore_around(Point centre, float amount, const Volume& hull, const Volume
 void keep_ray(const Lens& lens, float x, float y, const Volume& hull, const Volume& volume) {
   const Point middle = hull.position(hull.size[0] / 2.0f, hull.size[1] / 2.0f, hull.size[2] / 2.0f);
   const float depth = lens.to_screen(middle).z, half = length(middle - hull.origin) / hull.pitch;
-  const Point start = lens.to_world({x, y, depth}), ahead = lens.to_world({x, y, depth + hull.pitch}) - start;
+  const Point start = lens.to_world({x, y, depth}),
+              ahead = lens.to_world({x, y, depth + hull.pitch}) - start;
   float in_hull = INFINITY, in_volume = INFINITY;
   Point closest = start;
   for (float t = -half; t < half;) {
@@ -69,7 +72,8 @@ void keep_ray(const Lens& lens, float x, float y, const Volume& hull, const Volu
 }  // namespace
 
 void hollow(const std::vector<Map<float>>& depths, float band, const Volume& volume, int threads) {
-  const Size strides[] = {1, volume.size[0], volume.index(0, 0, 1)}, count = volume.index(0, 0, volume.size[2]);
+  const Size strides[] = {1, volume.size[0], volume.index(0, 0, 1)},
+             count = volume.index(0, 0, volume.size[2]);
   std::vector<float> gain(count), spare(count);
   parallel_for(volume.size[2], threads, [&](Size z) {
     for (int y = 0; y < volume.size[1]; ++y) {
@@ -90,7 +94,8 @@ void hollow(const std::vector<Map<float>>& depths, float band, const Volume& vol
     if (gain[i] > 0) volume.values[i] = std::max(volume.values[i], -band) + gain[i];
 }
 
-void keep_outlines(const std::vector<Map<float>>& silhouettes, const Volume& hull, const Volume& volume) {
+void keep_outlines(const std::vector<Map<float>>& silhouettes, const Volume& hull,
+                   const Volume& volume) {
   for (const Map<float>& map : silhouettes) {
     for (int y = 1; y < map.height - 1; ++y) {
       for (int x = 1; x < map.width - 1; ++x) {

@@ -12,8 +12,11 @@ float outside_by(const Map<float>& silhouette, Point world) {
   const float distance = silhouette.between(at.x, at.y);
   // Where the frame cuts the object, what lies beyond it is unknown and so allowed.
   if (distance <= 0) return distance;
-  const float beyond = std::max({-at.x, -at.y, at.x + 1 - silhouette.width, at.y + 1 - silhouette.height});
-  return beyond > 0 ? distance + beyond * length(silhouette.lens.to_world({1, 0, 0}) - silhouette.lens.to_world({0, 0, 0})) : distance;
+  const float beyond =
+      std::max({-at.x, -at.y, at.x + 1 - silhouette.width, at.y + 1 - silhouette.height});
+  return beyond > 0 ? distance + beyond * length(silhouette.lens.to_world({1, 0, 0}) -
+                                                 silhouette.lens.to_world({0, 0, 0}))
+                    : distance;
 }
 
 // The `votes`-th largest of the values added.
@@ -36,13 +39,15 @@ class Ballot {
 using Views = std::vector<const Map<float>*>;
 
 // Distances change no faster than position, so a cube's centre tells which views can matter in it.
-void carve_cube(const Views& views, Ballot& ballot, const Volume& volume, int x, int y, int z, int side) {
+void carve_cube(const Views& views, Ballot& ballot, const Volume& volume, int x, int y, int z,
+                int side) {
   if (x >= volume.size[0] || y >= volume.size[1] || z >= volume.size[2]) return;
   const float half = (side - 1) / 2.0f, radius = 1.9f * half * volume.pitch;
   const Point centre = volume.position(x + half, y + half, z + half);
   std::vector<float> distances;
   ballot.reset();
-  for (const Map<float>* view : views) ballot.add(distances.emplace_back(outside_by(*view, centre)));
+  for (const Map<float>* view : views)
+    ballot.add(distances.emplace_back(outside_by(*view, centre)));
   const float middle = ballot.result();
   const bool far = std::abs(middle) > radius + 1.5f * volume.pitch;
   Views relevant;
@@ -57,7 +62,8 @@ void carve_cube(const Views& views, Ballot& ballot, const Volume& volume, int x,
     for (int j = y; j < std::min(y + side, volume.size[1]); ++j) {
       for (int i = x; i < std::min(x + side, volume.size[0]); ++i) {
         if (!far) ballot.reset();
-        for (const Map<float>* view : relevant) ballot.add(outside_by(*view, volume.position(i, j, k)));
+        for (const Map<float>* view : relevant)
+          ballot.add(outside_by(*view, volume.position(i, j, k)));
         volume.values[volume.index(i, j, k)] = far ? middle : ballot.result();
       }
     }
@@ -92,11 +98,13 @@ void outline_distance(const float* coverage, int height, int width, float unit, 
   for (Size i = 0; i < Size(height) * width; ++i) distance[i] *= unit;
 }
 
-void carve(const std::vector<Map<float>>& silhouettes, int votes, const Volume& volume, int threads) {
+void carve(const std::vector<Map<float>>& silhouettes, int votes, const Volume& volume,
+           int threads) {
   constexpr int kCube = 4 * kBlock;
   Views views;
   for (const auto& silhouette : silhouettes) views.push_back(&silhouette);
-  const int rows = (volume.size[1] + kCube - 1) / kCube, layers = (volume.size[2] + kCube - 1) / kCube;
+  const int rows = (volume.size[1] + kCube - 1) / kCube,
+            layers = (volume.size[2] + kCube - 1) / kCube;
   parallel_for(rows * layers, threads, [&](Size i) {
     Ballot ballot(votes);
     for (int x = 0; x < volume.size[0]; x += kCube)

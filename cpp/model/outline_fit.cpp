@@ -12,7 +12,8 @@ struct Pull {
 Pull operator+(Pull a, Pull b) { return {a.sum + b.sum, a.weight + b.weight}; }
 Pull operator*(Pull a, float s) { return {a.sum * s, a.weight * s}; }
 
-void add_view(const Renderer& renderer, const Map<float>& silhouette, float pixel, std::vector<Pull>& pulls) {
+void add_view(const Renderer& renderer, const Map<float>& silhouette, float pixel,
+              std::vector<Pull>& pulls) {
   const int height = silhouette.height, width = silhouette.width;
   const Size area = Size(height) * width;
   std::vector<float> maps(3 * area);
@@ -34,20 +35,23 @@ void add_view(const Renderer& renderer, const Map<float>& silhouette, float pixe
 
 }  // namespace
 
-std::vector<Point> pull_to_outlines(const Renderer& renderer, const std::vector<Map<float>>& silhouettes,
-                                    float pixel, int threads) {
+std::vector<Point> pull_to_outlines(const Renderer& renderer,
+                                    const std::vector<Map<float>>& silhouettes, float pixel,
+                                    int threads) {
   constexpr int kParts = 8;  // fixed, so that sums do not depend on the thread count
   std::vector<Point> vertices = renderer.mesh().vertices;
   std::vector<std::vector<Pull>> parts(kParts, std::vector<Pull>(vertices.size()));
   parallel_for(kParts, threads, [&](Size part) {
-    for (size_t v = part; v < silhouettes.size(); v += kParts) add_view(renderer, silhouettes[v], pixel, parts[part]);
+    for (size_t v = part; v < silhouettes.size(); v += kParts)
+      add_view(renderer, silhouettes[v], pixel, parts[part]);
   });
   std::vector<Pull>& pulls = parts[0];
   for (int part = 1; part < kParts; ++part)
     for (size_t i = 0; i < pulls.size(); ++i) pulls[i] = pulls[i] + parts[part][i];
   renderer.mesh().smooth(pulls);
   for (size_t i = 0; i < vertices.size(); ++i)
-    vertices[i] = vertices[i] + renderer.normals()[i] * (pixel * pulls[i].sum / (pulls[i].weight + 0.3f));
+    vertices[i] =
+        vertices[i] + renderer.normals()[i] * (pixel * pulls[i].sum / (pulls[i].weight + 0.3f));
   return vertices;
 }
 

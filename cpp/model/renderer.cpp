@@ -10,12 +10,14 @@ namespace jv {
 namespace {
 
 // For each tile, the faces that look towards the camera and may touch it.
-std::vector<std::vector<int32_t>> bin_faces(const Mesh& mesh, const std::vector<ScreenPoint>& screen,
-                                            float reach, int columns, int rows) {
+std::vector<std::vector<int32_t>> bin_faces(const Mesh& mesh,
+                                            const std::vector<ScreenPoint>& screen, float reach,
+                                            int columns, int rows) {
   std::vector<int32_t> facing(mesh.faces.size());
   Size count = 0;
   for (size_t f = 0; f < mesh.faces.size(); ++f) {
-    const ScreenPoint a = screen[mesh.faces[f][0]], b = screen[mesh.faces[f][1]], c = screen[mesh.faces[f][2]];
+    const ScreenPoint a = screen[mesh.faces[f][0]], b = screen[mesh.faces[f][1]],
+                      c = screen[mesh.faces[f][2]];
     facing[count] = int32_t(f);
     count += (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x) < -1e-6f;
   }
@@ -50,8 +52,10 @@ std::vector<ScreenPoint> Renderer::project(const Lens& lens) const {
   std::vector<ScreenPoint> screen(normals_.size());
   for (size_t i = 0; i < screen.size(); ++i) {
     const Point at = own.to_screen(mesh_.vertices[i]), n = normals_[i];
-    const float x = dot(n, own.axis(0)), y = dot(n, own.axis(1)), z = std::min(dot(n, own.axis(2)), 0.0f);
-    const float root = 1 + (w[0] + x * (w[1] + w[4] * x + w[5] * y) + y * (w[2] + w[6] * y) + w[3] * z) / 4;
+    const float x = dot(n, own.axis(0)), y = dot(n, own.axis(1)),
+                z = std::min(dot(n, own.axis(2)), 0.0f);
+    const float root =
+        1 + (w[0] + x * (w[1] + w[4] * x + w[5] * y) + y * (w[2] + w[6] * y) + w[3] * z) / 4;
     screen[i] = {confine(at.x, -kFurthest, kFurthest), confine(at.y, -kFurthest, kFurthest), at.z,
                  0.5f + 255 * confine(root * root * (root * root), look.darkest, 1)};
   }
@@ -70,13 +74,17 @@ void Renderer::draw(const Lens& lens, float exposure, Target target, int threads
   }
   const std::vector<ScreenPoint> screen = project(lens);
   const int columns = (target.width + kTileSide - 1) / kTileSide;
-  const auto bins = bin_faces(mesh_, screen, (look_.softness - 1) / 2, columns, (target.height + kTileSide - 1) / kTileSide);
-  const Scene scene = {screen.data(), reinterpret_cast<const int32_t*>(mesh_.faces.data()), look_.softness, exposure / (255 * look_.darkest), look_.gap, look_.hiding,
+  const auto bins = bin_faces(mesh_, screen, (look_.softness - 1) / 2, columns,
+                              (target.height + kTileSide - 1) / kTileSide);
+  const Scene scene = {screen.data(),  reinterpret_cast<const int32_t*>(mesh_.faces.data()),
+                       look_.softness, exposure / (255 * look_.darkest),
+                       look_.gap,      look_.hiding,
                        sources.data(), int(sources.size())};
   const double cost = 20.0 * mesh_.faces.size() + 10.0 * target.height * target.width;
   parallel_for(bins.size(), useful_threads(threads, cost), [&](Size i) {
     const int top = int(i / columns) * kTileSide, left = int(i % columns) * kTileSide;
-    const Tile area = {top, std::min(top + kTileSide, target.height), left, std::min(left + kTileSide, target.width)};
+    const Tile area = {top, std::min(top + kTileSide, target.height), left,
+                       std::min(left + kTileSide, target.width)};
     kernels().draw_tile(scene, bins[i].data(), Size(bins[i].size()), area, target);
   });
 }

@@ -41,7 +41,8 @@ class Renderer {
 
 // The vertices, each moved along its normal by the mean gap between the drawn outline and the
 // silhouette, over the views in which it lies on the outline.
-std::vector<Point> pull_to_outlines(const Renderer& renderer, const std::vector<Map<float>>& silhouettes,
-                                    float pixel, int threads);
+std::vector<Point> pull_to_outlines(const Renderer& renderer,
+                                    const std::vector<Map<float>>& silhouettes, float pixel,
+                                    int threads);
 
 }  // namespace jv

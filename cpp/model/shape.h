@@ -10,7 +10,8 @@ void outline_distance(const float* coverage, int height, int width, float unit, 
 
 // Fills `volume` with the `votes`-th largest of the silhouettes' distances: what so many views
 // place outside is outside.
-void carve(const std::vector<Map<float>>& silhouettes, int votes, const Volume& volume, int threads);
+void carve(const std::vector<Map<float>>& silhouettes, int votes, const Volume& volume,
+           int threads);
 
 // Four numbers per pixel that one surface point keeps from view to view.
 struct __attribute__((packed, aligned(4))) Feature {

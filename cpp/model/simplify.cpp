@@ -16,8 +16,9 @@ struct Quadric {
   }
   double area() const { return xx + yy + zz + 1e-20; }
   double mean_square(Point p) const {
-    return (p.x * (xx * p.x + 2 * (xy * p.y + xz * p.z + x)) + p.y * (yy * p.y + 2 * (yz * p.z + y)) +
-            p.z * (zz * p.z + 2 * z) + c) / area();
+    return (p.x * (xx * p.x + 2 * (xy * p.y + xz * p.z + x)) +
+            p.y * (yy * p.y + 2 * (yz * p.z + y)) + p.z * (zz * p.z + 2 * z) + c) /
+           area();
   }
   // The least point, held near `guess` along directions that the planes leave free.
   Point least(Point guess) const {
@@ -50,7 +51,10 @@ std::vector<Quadric> quadrics_of(const Mesh& mesh) {
 class Pass {
  public:
   Pass(Mesh& mesh, std::vector<Quadric>& quadrics)
-      : mesh_(mesh), quadrics_(quadrics), starts_(mesh.vertices.size() + 2), around_(3 * mesh.faces.size()),
+      : mesh_(mesh),
+        quadrics_(quadrics),
+        starts_(mesh.vertices.size() + 2),
+        around_(3 * mesh.faces.size()),
         moved_(mesh.vertices.size()) {
     for (const Face& face : mesh.faces)
       for (int32_t corner : face) ++starts_[corner + 2];
@@ -64,7 +68,8 @@ class Pass {
       for (int i = 0; i < 3; ++i)
         if (face[i] < face[(i + 1) % 3]) try_collapse(face[i], face[(i + 1) % 3], allowed, longest);
     const auto gone = [](const Face& f) { return f[0] == f[1] || f[1] == f[2] || f[0] == f[2]; };
-    mesh_.faces.erase(std::remove_if(mesh_.faces.begin(), mesh_.faces.end(), gone), mesh_.faces.end());
+    mesh_.faces.erase(std::remove_if(mesh_.faces.begin(), mesh_.faces.end(), gone),
+                      mesh_.faces.end());
   }
 
  private:
@@ -105,7 +110,8 @@ void renumber(Mesh& mesh) {
   std::vector<Point> used;
   for (Face& face : mesh.faces) {
     for (int32_t& corner : face) {
-      if (number[corner] < 0) number[corner] = int32_t(used.size()), used.push_back(mesh.vertices[corner]);
+      if (number[corner] < 0)
+        number[corner] = int32_t(used.size()), used.push_back(mesh.vertices[corner]);
       corner = number[corner];
     }
   }

@@ -23,7 +23,9 @@ inline Point cross(Point a, Point b) {
 }
 
 // Like std::clamp, but NaN becomes `low`, so that the result is always safe as an index.
-inline float confine(float x, float low, float high) { return x > low ? (x < high ? x : high) : low; }
+inline float confine(float x, float low, float high) {
+  return x > low ? (x < high ? x : high) : low;
+}
 
 // A projective map. A camera's takes the world to a pixel's x and y and a depth in world units.
 struct Transform {
@@ -107,7 +109,8 @@ struct Mesh {
     std::vector<float> counts(values.size(), 1e-9f);
     for (const auto& face : faces)
       for (int32_t corner : face)
-        sums[corner] = sums[corner] + values[face[0]] + values[face[1]] + values[face[2]], counts[corner] += 3;
+        sums[corner] = sums[corner] + values[face[0]] + values[face[1]] + values[face[2]],
+        counts[corner] += 3;
     for (size_t i = 0; i < values.size(); ++i) values[i] = sums[i] * (1 / counts[i]);
   }
 

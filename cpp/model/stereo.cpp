@@ -16,7 +16,8 @@ struct Costs {
   std::vector<int32_t> slot;  // of each pixel, or -1
   std::vector<float> values;  // [slot][label]
   float* at(int x, int y) {
-    const bool inside = x >= 0 && x < width && y >= 0 && y < height && slot[Size(y) * width + x] >= 0;
+    const bool inside =
+        x >= 0 && x < width && y >= 0 && y < height && slot[Size(y) * width + x] >= 0;
     return inside ? &values[Size(slot[Size(y) * width + x]) * labels] : nullptr;
   }
 };
@@ -26,7 +27,8 @@ float mismatch(Feature a, Feature b) {
   return std::min(std::abs(d[0]) + std::abs(d[1]) + std::abs(d[2]) + std::abs(d[3]), kWorstMatch);
 }
 
-void measure(const std::vector<Map<Feature>>& views, const float* front, const Volume& hull, Costs& costs) {
+void measure(const std::vector<Map<Feature>>& views, const float* front, const Volume& hull,
+             Costs& costs) {
   const Map<Feature>& own = views[0];
   std::vector<Transform> to_other;
   for (const auto& view : views) to_other.push_back(view.lens.to_screen * own.lens.to_world);
@@ -37,7 +39,8 @@ void measure(const std::vector<Map<Feature>>& views, const float* front, const V
       for (int label = 0; cost && label < costs.labels; ++label) {
         const Point at = {float(x), float(y), costs.nearest + label * costs.step};
         const float behind = (at.z - front[pixel]) / costs.step;
-        if (behind < -1.5f || (behind > 1.5f && hull.nearest(own.lens.to_world(at)) > hull.pitch)) continue;
+        if (behind < -1.5f || (behind > 1.5f && hull.nearest(own.lens.to_world(at)) > hull.pitch))
+          continue;
         float sum = 0;
         for (size_t v = 1; v + 1 < views.size(); v += 2) {
           const Point p = to_other[v](at), q = to_other[v + 1](at);
@@ -46,7 +49,8 @@ void measure(const std::vector<Map<Feature>>& views, const float* front, const V
           // What is hidden from one side is usually seen from the other.
           sum += 0.7f * std::min(a, b) + 0.3f * std::max(a, b);
         }
-        cost[label] = sum / (views.size() / 2) + kLeavingHull * (std::min(std::abs(behind), 3.0f) + 0.03f * behind);
+        cost[label] = sum / (views.size() / 2) +
+                      kLeavingHull * (std::min(std::abs(behind), 3.0f) + 0.03f * behind);
       }
     }
   }
@@ -64,15 +68,18 @@ void aggregate(Costs& costs, const float* front, int dx, int dy, std::vector<flo
       float* __restrict path = &rows[here * padded + 2];
       if (costs.at(x - dx, y - dy)) {
         const Size there = (y - dy) % 2 * costs.width + x - dx;
-        const float *__restrict before = &rows[there * padded + 2], floor = least[there];
+        const float* __restrict before = &rows[there * padded + 2], floor = least[there];
         for (int l = 0; l < labels; ++l) {
           const float one = std::min(before[l - 1], before[l + 1]) + kSlope;
           const float two = std::min(before[l - 2], before[l + 2]) + 3 * kSlope;
-          path[l] = cost[l] + std::min(std::min(before[l], floor + kJump), std::min(one, two)) - floor;
+          path[l] =
+              cost[l] + std::min(std::min(before[l], floor + kJump), std::min(one, two)) - floor;
         }
         // Staying parallel to the hull costs as little as staying parallel to the picture.
         const auto on_hull = [&](int u, int v) {
-          return int(confine((front[Size(v) * costs.width + u] - costs.nearest) / costs.step, 0, labels - 1) + 0.5f);
+          return int(confine((front[Size(v) * costs.width + u] - costs.nearest) / costs.step, 0,
+                             labels - 1) +
+                     0.5f);
         };
         const int shift = on_hull(x, y) - on_hull(x - dx, y - dy);
         for (int l = std::max(shift, 0); l < labels + std::min(shift, 0); ++l)
@@ -83,7 +90,8 @@ void aggregate(Costs& costs, const float* front, int dx, int dy, std::vector<flo
       float* sum = &sums[cost - costs.values.data()];
       float lowest[4] = {1e9f, 1e9f, 1e9f, 1e9f};
       for (int l = 0; l < labels; l += 4)
-        for (int i = 0; i < 4; ++i) sum[l + i] += path[l + i], lowest[i] = std::min(lowest[i], path[l + i]);
+        for (int i = 0; i < 4; ++i)
+          sum[l + i] += path[l + i], lowest[i] = std::min(lowest[i], path[l + i]);
       least[here] = *std::min_element(lowest, lowest + 4);
     }
   }
@@ -98,7 +106,8 @@ float refine(Costs& costs, int x, int y, int label) {
     if (!cost || cost[label - 1] == kImpossible || cost[label + 1] == kImpossible) continue;
     before += cost[label - 1], middle += cost[label], after += cost[label + 1];
   }
-  return confine((before - after) / (2 * std::max(before + after - 2 * middle, 1e-3f)), -0.6f, 0.6f);
+  return confine((before - after) / (2 * std::max(before + after - 2 * middle, 1e-3f)), -0.6f,
+                 0.6f);
 }
 
 }  // namespace
@@ -110,7 +119,8 @@ void match_depths(const std::vector<Map<Feature>>& views, const float* front, co
   Costs costs = {own.height, own.width, 0, INFINITY, step, std::vector<int32_t>(area, -1), {}};
   int32_t slots = 0;
   for (Size i = 0; i < area; ++i)
-    if (std::isfinite(front[i])) costs.slot[i] = slots++, costs.nearest = std::min(costs.nearest, front[i] - step);
+    if (std::isfinite(front[i]))
+      costs.slot[i] = slots++, costs.nearest = std::min(costs.nearest, front[i] - step);
   float furthest = costs.nearest;
   for (int z = 0; z < hull.size[2]; z += 2)
     for (int y = 0; y < hull.size[1]; y += 2)
@@ -129,7 +139,8 @@ void match_depths(const std::vector<Map<Feature>>& views, const float* front, co
     if (costs.slot[i] < 0) continue;
     const float* sum = &sums[Size(costs.slot[i]) * costs.labels];
     const int label = int(std::min_element(sum, sum + costs.labels) - sum);
-    depth[i] = costs.nearest + step * (label + refine(costs, int(i % own.width), int(i / own.width), label));
+    depth[i] = costs.nearest +
+               step * (label + refine(costs, int(i % own.width), int(i / own.width), label));
   }
 }
 

@@ -36,7 +36,8 @@ Mesh extract_surface(const Volume& volume) {
   const auto [nx, ny, nz] = volume.size;
   // The volume's own faces count as outside, which closes the surface.
   const auto value = [&](int x, int y, int z) {
-    const bool edge = !x || !y || !z || x == volume.size[0] - 1 || y == volume.size[1] - 1 || z == volume.size[2] - 1;
+    const bool edge = !x || !y || !z || x == volume.size[0] - 1 || y == volume.size[1] - 1 ||
+                      z == volume.size[2] - 1;
     const float own = volume.values[volume.index(x, y, z)];
     return edge ? std::max(own, 0.1f * volume.pitch) : own;
   };
@@ -54,7 +55,8 @@ Mesh extract_surface(const Volume& volume) {
       for (int x = 0; x + 1 < nx; ++x) {
         float corner[8];
         int inside = 0;
-        for (int i = 0; i < 8; ++i) inside += (corner[i] = value(x + i % 2, y + i / 2 % 2, z + i / 4)) < 0;
+        for (int i = 0; i < 8; ++i)
+          inside += (corner[i] = value(x + i % 2, y + i / 2 % 2, z + i / 4)) < 0;
         if (inside % 8 == 0) continue;
         const Point at = cell_vertex(corner);
         const int32_t own = vertex(x, y, z) = int32_t(mesh.vertices.size());

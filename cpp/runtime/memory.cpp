@@ -19,24 +19,35 @@ constexpr Size kSmallest = 4096, kHugePage = 2 << 20;
 #if defined(JV_SANITIZE)
 constexpr int kClasses = 0;  // exact sizes let the sanitizer see every overrun
 #else
-constexpr int kClasses = 14 * kClassesPerDoubling;
+constexpr int kClasses = 19 * kClassesPerDoubling;
 #endif
 constexpr Size kMostKept = 96 << 20;
 
 std::atomic<char*> pool[kClasses + 1][kSlots];
 std::atomic<Size> kept{0};
+// One block too large for the pool, whose pages the system may take back whenever it needs them.
+std::atomic<char*> spare{nullptr};
+
+int& class_of(char* block) { return *reinterpret_cast<int*>(block); }
 
 Size class_bytes(int size_class) {
   const Size base = kSmallest << (size_class / kClassesPerDoubling);
   return base + base / kClassesPerDoubling * (size_class % kClassesPerDoubling);
 }
 
-void prefer_huge_pages([[maybe_unused]] char* block, [[maybe_unused]] Size bytes) {
-#if defined(MADV_HUGEPAGE)
-  const Size skip = Size(-reinterpret_cast<uintptr_t>(block) % kHugePage);
-  if (bytes >= skip + kHugePage) madvise(block + skip, bytes - skip, MADV_HUGEPAGE);
+// Applies to the whole huge pages after the header. False if the system lacks this advice.
+bool advise([[maybe_unused]] char* block, [[maybe_unused]] Size bytes,
+            [[maybe_unused]] bool unused) {
+#if defined(MADV_HUGEPAGE) && defined(MADV_FREE)
+  const Size skip = kHeader + Size(-reinterpret_cast<uintptr_t>(block + kHeader) % kHugePage);
+  const Size length = (bytes - skip) / kHugePage * kHugePage;
+  return length > 0 && madvise(block + skip, length, unused ? MADV_FREE : MADV_HUGEPAGE) == 0;
+#else
+  return false;
 #endif
 }
+
+void discard(char* block) { ::operator delete(block, kAlignment); }
 
 }  // namespace
 
@@ -49,23 +60,29 @@ void* acquire_memory(Size bytes) {
       if (char* block = slot.load() ? slot.exchange(nullptr) : nullptr)
         return kept -= bytes, block + kHeader;
   }
+  if (bytes > kMostKept / 2) {
+    char* block = spare.exchange(nullptr);
+    if (block && class_of(block) == size_class) return block + kHeader;
+    discard(block);
+  }
   char* block = static_cast<char*>(::operator new(bytes + kHeader, kAlignment));
-  prefer_huge_pages(block, bytes);
-  *reinterpret_cast<int*>(block) = size_class;
+  advise(block, bytes, false);
+  class_of(block) = size_class;
   return block + kHeader;
 }
 
 void release_memory(void* memory) noexcept {
   char* block = static_cast<char*>(memory) - kHeader;
-  const int size_class = *reinterpret_cast<int*>(block);
-  if (size_class < kClasses && kept + class_bytes(size_class) <= kMostKept) {
-    for (auto& slot : pool[size_class]) {
-      char* empty = nullptr;
-      if (!slot.load() && slot.compare_exchange_strong(empty, block))
-        return void(kept += class_bytes(size_class));
-    }
+  if (class_of(block) == kClasses) return discard(block);
+  const Size bytes = class_bytes(class_of(block));
+  if (bytes > kMostKept / 2)
+    return discard(advise(block, bytes, true) ? spare.exchange(block) : block);
+  for (auto& slot : pool[class_of(block)]) {
+    if (kept + bytes > kMostKept) break;
+    char* empty = nullptr;
+    if (!slot.load() && slot.compare_exchange_strong(empty, block)) return void(kept += bytes);
   }
-  ::operator delete(block, kAlignment);
+  discard(block);
 }
 
 }  // namespace jv

@@ -4,14 +4,6 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jetview.recognition.loading import load_gallery as load_gallery
-    from jetview.recognition.figure import save_matches as save_matches
-    from jetview.recognition.match import Match as Match
-    from jetview.recognition.gallery import Gallery as Gallery
-    from jetview.model.spin import save_spin as save_spin
-    from jetview.model.model import Model as Model
-    from jetview.model.model import load_model as load_model
-    from jetview.model.build import build_model as build_model
     from jetview.collection.batch import BatchSummary as BatchSummary
     from jetview.collection.batch import batch as batch
     from jetview.errors import InputError as InputError
@@ -26,8 +18,16 @@ if TYPE_CHECKING:
     from jetview.kernels.bank import GaborBank as GaborBank
     from jetview.kernels.bank import Responses as Responses
     from jetview.kernels.relative_error import relative_error as relative_error
+    from jetview.model.build import build_model as build_model
+    from jetview.model.model import Model as Model
+    from jetview.model.model import load_model as load_model
+    from jetview.model.spin import save_spin as save_spin
     from jetview.pictures.layers import segment as segment
     from jetview.pictures.layers import to_grey as to_grey
+    from jetview.recognition.figure import save_matches as save_matches
+    from jetview.recognition.gallery import Gallery as Gallery
+    from jetview.recognition.loading import load_gallery as load_gallery
+    from jetview.recognition.match import Match as Match
     from jetview.recognition.network import RecognitionNetwork as RecognitionNetwork
     from jetview.recognition.operator import RecognitionOperator as RecognitionOperator
     from jetview.system import system_info as system_info

@@ -13,8 +13,9 @@ Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Bools: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 Bytes: TypeAlias = np.ndarray[Any, np.dtype[np.uint8]]
 Indices: TypeAlias = np.ndarray[Any, np.dtype[np.signedinteger[Any]]]
-Float32: TypeAlias = np.ndarray[Any, np.dtype[np.float32]]
-Float64: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
+# The two differ only for the reader: NumPy's stubs lose the width in most arithmetic.
+Float32: TypeAlias = np.ndarray[Any, np.dtype[np.floating[Any]]]
+Float64: TypeAlias = np.ndarray[Any, np.dtype[np.floating[Any]]]
 Complex128: TypeAlias = np.ndarray[Any, np.dtype[np.complex128]]
 Jets: TypeAlias = np.ndarray[Any, np.dtype[np.complex64]]
 # An array of any library that follows the array API standard.

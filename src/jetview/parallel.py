@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from jetview.kernels.threads import thread_count
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 # Called with the work done so far and the work in all.
 Progress = Callable[[int, int], None]
 

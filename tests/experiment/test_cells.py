@@ -21,7 +21,10 @@ def test_the_papers_hemisphere_in_any_order():
     np.testing.assert_allclose(tilt[view] - tilt[cell], 3.6 * row, atol=1e-9)
 
 
-@pytest.mark.parametrize(("pans", "per_cell", "reach"), [(72, 10, 45), (36, 5, 40), (8, 3, 90), (100, 7, 43.2), (360, 7, 43), (128, 7, 42.1875)])
+@pytest.mark.parametrize(
+    ("pans", "per_cell", "reach"),
+    [(72, 10, 45), (36, 5, 40), (8, 3, 90), (100, 7, 43.2), (360, 7, 43), (128, 7, 42.1875)],
+)
 def test_rings(pans, per_cell, reach):
     assert len(entries(*grid(pans, 1))[0]) == pans * per_cell
     np.testing.assert_allclose(lay_cells(*grid(pans, 1)).right.degrees[:, -1], reach)

@@ -31,10 +31,16 @@ def test_entries_equal_the_public_steps(patch):
     report = jv.evaluate(patch, threshold=0)
     entry = report.errors[(report.errors["start"] == 0) & (report.errors["novel"] == 4 * 16 + 6)][0]
     start = jv.grid_graph(patch[0])
-    samples = [start, jv.track_graph(start, patch[1:13])[-1], jv.track_graph(start, patch[16:129:16])[-1]]
+    samples = [
+        start,
+        jv.track_graph(start, patch[1:13])[-1],
+        jv.track_graph(start, patch[16:129:16])[-1],
+    ]
     truth = jv.grid_graph(patch[70]).reconstruct()
     assert (entry["pan_offset"], entry["tilt_offset"]) == pytest.approx((21.6, 14.4))
-    assert entry["E"] == pytest.approx(jv.relative_error(truth, jv.interpolate(samples, patch.cameras[70]).reconstruct()), rel=0.05)
+    assert entry["E"] == pytest.approx(
+        jv.relative_error(truth, jv.interpolate(samples, patch.cameras[70]).reconstruct()), rel=0.05
+    )
     assert entry["blank"] == pytest.approx(jv.relative_error(truth, 0 * truth), rel=1e-4)
     assert beats_controls(report)
 
@@ -44,7 +50,9 @@ def test_backends_and_thread_counts_agree(patch):
     one, three = (jv.evaluate(few, threads=n) for n in (1, 3))
     np.testing.assert_array_equal(one.errors, three.errors)
     twin = jv.evaluate(few, bank=jv.GaborBank(tolerance=1e-3, backend="numpy"))
-    assert twin.entries == pytest.approx(one.entries, rel=0.02) and twin.mean == pytest.approx(one.mean, rel=0.01)
+    assert twin.entries == pytest.approx(one.entries, rel=0.02) and twin.mean == pytest.approx(
+        one.mean, rel=0.01
+    )
 
 
 def test_a_threshold_leaves_entries_undefined(patch):
@@ -61,9 +69,15 @@ def test_the_papers_equations_beat_the_blank(patch):
 
 def test_roll_perspective_and_a_spiral():
     pan, random = np.arange(0, 720, 7.2), np.random.default_rng(0)
-    rotations = jv.Camera.from_angles(pan, 10 + pan / 30, (1, 1), random.uniform(-180, 180, 100)).rotation
-    cameras = jv.Camera.from_opencv([[420, 0, 110], [0, 420, 90], [0, 0, 1]], rotations, np.tile([3, -4, 300.0], (100, 1)))
-    report = jv.evaluate(jv.load_views([TOY.render(c, (190, 220)) for c in cameras], cameras=cameras))
+    rotations = jv.Camera.from_angles(
+        pan, 10 + pan / 30, (1, 1), random.uniform(-180, 180, 100)
+    ).rotation
+    cameras = jv.Camera.from_opencv(
+        [[420, 0, 110], [0, 420, 90], [0, 0, 1]], rotations, np.tile([3, -4, 300.0], (100, 1))
+    )
+    report = jv.evaluate(
+        jv.load_views([TOY.render(c, (190, 220)) for c in cameras], cameras=cameras)
+    )
     assert report.defined > 0.7 and report.mean < 0.8 * min(report.controls.values())
 
 
@@ -88,7 +102,9 @@ def test_the_command(command, patch, tmp_path):
         Image.fromarray(view.image).save(tmp_path / f"{i}.png")
         rows.append(f"{i}.png,{patch.pan[i]},{patch.tilt[i]}")
     (tmp_path / "views.csv").write_text("\n".join(rows))
-    result = json.loads(command("evaluate", tmp_path, "--json", "--figure", tmp_path / "figure.png").out)
+    result = json.loads(
+        command("evaluate", tmp_path, "--json", "--figure", tmp_path / "figure.png").out
+    )
     expected = jv.evaluate(patch[:48])
     assert result["mean"] == pytest.approx(expected.mean) and result["entries"] == expected.entries
     assert Image.open(tmp_path / "figure.png").width > 1000
@@ -99,7 +115,13 @@ def test_the_command(command, patch, tmp_path):
 
 @pytest.mark.parametrize(
     ("folder", "name"),
-    [("coil-20", "obj4"), ("coil-100", "obj14"), ("coil-20-uncropped", None), ("middlebury-dino", None), ("nerf-chair", None)],
+    [
+        ("coil-20", "obj4"),
+        ("coil-100", "obj14"),
+        ("coil-20-uncropped", None),
+        ("middlebury-dino", None),
+        ("nerf-chair", None),
+    ],
 )
 def test_real_captures_beat_both_controls(data, folder, name):
     report = jv.evaluate(jv.load_views(data / folder, name))

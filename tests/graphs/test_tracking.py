@@ -14,8 +14,12 @@ def misses(tracks, shifts, points=POINTS):
 
 @pytest.mark.parametrize("backend", ["native", "numpy"])
 def test_fractional_shifts_up_to_four_pixels(backend):
-    shifts = np.cumsum([(0, 0), (0.3, -0.2), (3.9, 0.4), (-2.7, -2.8), (0.1, 4), (-1.5, -1.5)], axis=0)
-    tracks = jv.track([shifted(IMAGE, *s) for s in shifts], POINTS, bank=jv.GaborBank(backend=backend))
+    shifts = np.cumsum(
+        [(0, 0), (0.3, -0.2), (3.9, 0.4), (-2.7, -2.8), (0.1, 4), (-1.5, -1.5)], axis=0
+    )
+    tracks = jv.track(
+        [shifted(IMAGE, *s) for s in shifts], POINTS, bank=jv.GaborBank(backend=backend)
+    )
     assert np.median(misses(tracks, shifts), axis=1).max() < 0.01
     assert tracks.valid.mean() > 0.98 and np.median(tracks.confidence) > 0.5
 
@@ -41,7 +45,9 @@ def test_coarse_levels_reach_further_in_large_frames():
 
 @pytest.mark.parametrize("slope", [0, 1, 2])
 def test_unrelated_textures_lose_their_points(slope):
-    tracks = jv.track([texture(IMAGE.shape, seed, slope) for seed in (1, 2)], points_in(IMAGE.shape, 600))
+    tracks = jv.track(
+        [texture(IMAGE.shape, seed, slope) for seed in (1, 2)], points_in(IMAGE.shape, 600)
+    )
     assert tracks.valid[1].mean() < 0.05
     assert not tracks.confidence[~tracks.valid].any()
 
@@ -62,7 +68,12 @@ def test_streams_single_frames_and_no_points():
 
 @pytest.mark.parametrize(
     ("frames", "message"),
-    [([], "empty"), ([IMAGE, IMAGE[1:]], "frame 1 has shape"), (np.zeros((2, 9, 9, 3)), "colour"), (IMAGE, "frame 0")],
+    [
+        ([], "empty"),
+        ([IMAGE, IMAGE[1:]], "frame 1 has shape"),
+        (np.zeros((2, 9, 9, 3)), "colour"),
+        (IMAGE, "frame 0"),
+    ],
 )
 def test_bad_frames_are_named(frames, message):
     with pytest.raises(ValueError, match=message):

@@ -37,5 +37,8 @@ def test_tracking_stops_at_the_threshold():
 def test_the_backdrop_has_no_say_in_the_jets():
     picture = TOY.render(TOY.camera(30, 20), (128, 128), alpha=True)
     mask = picture[..., 3] == 255
-    a, b = (jv.grid_graph(np.where(mask[..., None], picture[..., :3], level), mask) for level in np.uint8([0, 200]))
+    a, b = (
+        jv.grid_graph(np.where(mask[..., None], picture[..., :3], level), mask)
+        for level in np.uint8([0, 200])
+    )
     np.testing.assert_array_equal(a.jets, b.jets)

@@ -52,7 +52,13 @@ def test_batches_magnitudes_and_out(bank):
 def test_unsuitable_out_raises(bank):
     read_only = np.empty((40, 52, 32), np.complex64)
     read_only.flags.writeable = False
-    for out in (np.empty((40, 52, 32), complex), np.empty((40, 51, 32), np.complex64), np.empty((40, 52, 32), np.complex64, "F"), read_only, []):
+    for out in (
+        np.empty((40, 52, 32), complex),
+        np.empty((40, 51, 32), np.complex64),
+        np.empty((40, 52, 32), np.complex64, "F"),
+        read_only,
+        [],
+    ):
         with pytest.raises((TypeError, ValueError), match="out must"):
             bank.transform(LEVELS, out=out)
 
@@ -60,7 +66,9 @@ def test_unsuitable_out_raises(bank):
 def test_points_in_any_form(bank):
     expected = bank.jets(LEVELS, np.array([[3.0, 4], [10, 2]]))
     np.testing.assert_array_equal(bank.jets(LEVELS, [(3, 4), (10, 2)]), expected)
-    np.testing.assert_array_equal(bank.jets(LEVELS, np.array([[10, 2], [3, 4]], np.uint8))[::-1], expected)
+    np.testing.assert_array_equal(
+        bank.jets(LEVELS, np.array([[10, 2], [3, 4]], np.uint8))[::-1], expected
+    )
     assert bank.jets(LEVELS, []).shape == bank.responses(LEVELS).jets([]).shape == (0, 32)
     assert bank.displacement(expected[:0], expected[:0]).shape == (0, 2)
     assert np.abs(bank.jets([[0.5]], [[0, 0]])).max() < 1e-7
@@ -99,7 +107,19 @@ def test_bad_input_is_named(bank, call, message):
         call(bank)
 
 
-@pytest.mark.parametrize("options", [{"scales": 0}, {"orientations": 2.5}, {"ratio": 2}, {"k_max": 4}, {"sigma": 0}, {"tolerance": 0.1}, {"backend": "gpu"}, {"scales": 40}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"scales": 0},
+        {"orientations": 2.5},
+        {"ratio": 2},
+        {"k_max": 4},
+        {"sigma": 0},
+        {"tolerance": 0.1},
+        {"backend": "gpu"},
+        {"scales": 40},
+    ],
+)
 def test_bad_banks_are_named(options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         jv.GaborBank(**options)

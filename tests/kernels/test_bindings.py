@@ -36,7 +36,14 @@ def every_isa(request):
     _core.select_isa(before)
 
 
-@given(SEEDS, st.integers(1, 40), st.integers(1, 40), st.integers(0, 2), points(1, 19), st.sampled_from("BHfd"))
+@given(
+    SEEDS,
+    st.integers(1, 40),
+    st.integers(1, 40),
+    st.integers(0, 2),
+    points(1, 19),
+    st.sampled_from("BHfd"),
+)
 def test_jets_anywhere(seed, height, width, border, where, dtype):
     image = (noise(seed, (1, height, width), np.uint8)).astype(dtype)
     for ready in (None, _core.respond(PLAN, image, border, 1)[0]):
@@ -59,11 +66,21 @@ def test_matching_anything_anywhere(seed, side, guesses):
 def test_reconstructing_anywhere(seed, where, height, width, radius):
     side = int(radius + 0.5) + 1
     guarded = np.full((4, height, width), 3, np.float32)
-    _core.Reconstructor(PLAN, np.ones((12, side, side)), radius).run(where, noise(seed, (2, 23, 6), np.complex64), guarded[1:3], 2)
+    _core.Reconstructor(PLAN, np.ones((12, side, side)), radius).run(
+        where, noise(seed, (2, 23, 6), np.complex64), guarded[1:3], 2
+    )
     assert (guarded[[0, 3]] == 3).all()
 
 
-@given(SEEDS, st.integers(1, 50), st.integers(1, 50), st.integers(1, 4), st.integers(1, 9), st.sampled_from("BHf"), st.integers(0, 255))
+@given(
+    SEEDS,
+    st.integers(1, 50),
+    st.integers(1, 50),
+    st.integers(1, 4),
+    st.integers(1, 9),
+    st.sampled_from("BHf"),
+    st.integers(0, 255),
+)
 def test_segmenting_anything(seed, height, width, channels, factor, dtype, backdrop):
     picture = noise(seed, (height, width, channels), dtype)
     picture[: height // 3] = picture[:, -width // 3 :] = backdrop
@@ -74,15 +91,27 @@ def test_segmenting_anything(seed, height, width, channels, factor, dtype, backd
 
 
 @settings(max_examples=25)
-@given(st.integers(1, 40), st.integers(3, 7), st.integers(1, 30), st.integers(1, 30), st.integers(1, 17), st.integers(1, 40))
+@given(
+    st.integers(1, 40),
+    st.integers(3, 7),
+    st.integers(1, 30),
+    st.integers(1, 30),
+    st.integers(1, 17),
+    st.integers(1, 40),
+)
 def test_any_design(half_stride, taps, reach, radius, orientations, side):
     design = _core.ScaleDesign(1.0, 3.0, half_stride, radius, [0.1] * 2 * reach, [0.1] * 8 * taps)
-    plan, image = _core.Plan([design], orientations, 0.01, True), noise(0, (1, side, 41 - side), np.uint8)
+    plan, image = (
+        _core.Plan([design], orientations, 0.01, True),
+        noise(0, (1, side, 41 - side), np.uint8),
+    )
     out = np.full((*image.shape, orientations), np.nan, np.complex64)
     _core.transform(plan, image, side % 3, out, 1)
     corners = np.array([[[-1.0, -1], [41 - side, side], [-5, 3]]])
     assert np.isfinite(out).all()
-    assert np.isfinite(_core.jets(plan, image, 0, corners, _core.respond(plan, image, 0, 1)[0], 1)).all()
+    assert np.isfinite(
+        _core.jets(plan, image, 0, corners, _core.respond(plan, image, 0, 1)[0], 1)
+    ).all()
 
 
 @settings(max_examples=150)
@@ -90,7 +119,9 @@ def test_any_design(half_stride, taps, reach, radius, orientations, side):
 def test_wrong_shapes_and_types_are_refused_or_harmless(data):
     def array():
         shape = data.draw(st.lists(st.sampled_from([0, 1, 2, 3, 4, 6, 7, 12]), max_size=4))
-        return np.ones(shape, data.draw(st.sampled_from(["u1", "i4", "f4", "f8", "c8", ">f4"])))[..., None][..., 0]
+        return np.ones(shape, data.draw(st.sampled_from(["u1", "i4", "f4", "f8", "c8", ">f4"])))[
+            ..., None
+        ][..., 0]
 
     number, ready = data.draw(st.integers(-2, 3)), _core.respond(PLAN, np.ones((1, 5, 5)), 0, 1)
     calls = [
@@ -114,7 +145,13 @@ def test_mismatched_handles_are_refused():
     other, image = design_plan(jv.GaborBank().wavelets, 1e-3), np.ones((1, 5, 5))
     foreign, own = _core.respond(other, image, 0, 1), _core.respond(PLAN, image, 0, 1)
     one = (np.zeros((1, 2)), np.zeros((1, 6), np.complex64), 1, 1.0, 1)
-    for views, index in ((foreign, 0), ([None], 0), (own, 1), (own, -1), (own + _core.respond(PLAN, image[:, 1:], 0, 1), 0)):
+    for views, index in (
+        (foreign, 0),
+        ([None], 0),
+        (own, 1),
+        (own, -1),
+        (own + _core.respond(PLAN, image[:, 1:], 0, 1), 0),
+    ):
         with pytest.raises(ValueError, match=r"responses|range"):
             _core.match(PLAN, views, np.array([index], np.int32), *one)
     with pytest.raises(TypeError):

@@ -19,17 +19,25 @@ def test_three_solves_recover_a_fractional_shift(isa, shift):
 
 @pytest.mark.parametrize("orientations", [8, 5])
 def test_backends_agree(isa, orientations):
-    native, twin = (jv.GaborBank(orientations=orientations, backend=name) for name in ("native", "numpy"))
+    native, twin = (
+        jv.GaborBank(orientations=orientations, backend=name) for name in ("native", "numpy")
+    )
     a, b = native.jets(IMAGE, POINTS), native.jets(IMAGE, POINTS + 1.7)
-    for ours, theirs in zip(*(bank.displacement(a, b, return_confidence=True) for bank in (native, twin)), strict=True):
+    for ours, theirs in zip(
+        *(bank.displacement(a, b, return_confidence=True) for bank in (native, twin)), strict=True
+    ):
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
 
 @pytest.mark.parametrize("backend", ["native", "numpy"])
 def test_flat_patches_and_straight_edges_are_finite_and_doubted(backend):
     bank, edge = jv.GaborBank(backend=backend), np.repeat([[0.0] * 60 + [1.0] * 60], 120, 0)
-    target = np.vstack([np.zeros((1, 32)), bank.jets(edge, [[60, 60]]), bank.jets(IMAGE, [[50, 50]])])
-    found = np.vstack([np.zeros((1, 32)), bank.jets(edge, [[59, 62]]), bank.jets(IMAGE, [[49, 50]])])
+    target = np.vstack(
+        [np.zeros((1, 32)), bank.jets(edge, [[60, 60]]), bank.jets(IMAGE, [[50, 50]])]
+    )
+    found = np.vstack(
+        [np.zeros((1, 32)), bank.jets(edge, [[59, 62]]), bank.jets(IMAGE, [[49, 50]])]
+    )
     shifts, confidence = bank.displacement(target, found, return_confidence=True)
     assert np.isfinite(shifts).all()
     assert shifts[1, 0] == pytest.approx(1, abs=0.1)

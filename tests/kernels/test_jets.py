@@ -40,7 +40,9 @@ def test_every_instruction_set_meets_the_tolerance(isa, mode, tolerance):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("tolerance", [1e-3, 1e-5])
 def test_numpy_backend_meets_the_tolerance(mode, tolerance):
-    assert_matches_definition(jv.GaborBank(tolerance=tolerance, backend="numpy"), texture((45, 67)), mode)
+    assert_matches_definition(
+        jv.GaborBank(tolerance=tolerance, backend="numpy"), texture((45, 67)), mode
+    )
 
 
 @pytest.mark.parametrize("options", BANKS.values(), ids=BANKS)
@@ -50,12 +52,23 @@ def test_other_banks(isa, options):
 
 @pytest.mark.parametrize("options", BANKS.values(), ids=BANKS)
 def test_other_banks_in_numpy(options):
-    assert_matches_definition(jv.GaborBank(**options, backend="numpy"), texture((37, 50)), "constant")
+    assert_matches_definition(
+        jv.GaborBank(**options, backend="numpy"), texture((37, 50)), "constant"
+    )
 
 
-@given(st.integers(2, 70), st.integers(2, 70), st.sampled_from(MODES), st.sampled_from(_core.supported_isas()), st.integers(1, 9))
+@given(
+    st.integers(2, 70),
+    st.integers(2, 70),
+    st.sampled_from(MODES),
+    st.sampled_from(_core.supported_isas()),
+    st.integers(1, 9),
+)
 def test_any_size(height, width, mode, isa, orientations):
-    bank, image = jv.GaborBank(scales=2, orientations=orientations), texture((height, width), slope=0)
+    bank, image = (
+        jv.GaborBank(scales=2, orientations=orientations),
+        texture((height, width), slope=0),
+    )
     before = _core.isa()
     _core.select_isa(isa)
     try:
@@ -64,7 +77,9 @@ def test_any_size(height, width, mode, isa, orientations):
         _core.select_isa(before)
     truth = reference.transform(bank, image, mode)
     # A tiny periodic image may hold none of the bank's frequencies.
-    assert np.linalg.norm(dense - truth) < 1e-4 * max(np.linalg.norm(truth), 0.05 * np.sqrt(truth.size))
+    assert np.linalg.norm(dense - truth) < 1e-4 * max(
+        np.linalg.norm(truth), 0.05 * np.sqrt(truth.size)
+    )
 
 
 @pytest.mark.parametrize("magnitude", [False, True])
@@ -74,7 +89,9 @@ def test_outputs_too_large_for_the_cache(isa, magnitude, orientations):
     dtype, shape = np.float32 if magnitude else np.complex64, (*image.shape, bank.channels)
     guarded = np.full(np.prod(shape) + 6, 7, dtype)
     out = bank.transform(image, out=guarded[3:-3].reshape(shape), magnitude=magnitude)
-    truth = jv.GaborBank(orientations=orientations, backend="numpy").transform(image, magnitude=magnitude)
+    truth = jv.GaborBank(orientations=orientations, backend="numpy").transform(
+        image, magnitude=magnitude
+    )
     assert reference.error(out, truth) < 1e-4
     assert np.abs(out - truth).max() < 2e-3 * np.abs(truth).max()
     assert (guarded[[0, 1, 2, -3, -2, -1]] == 7).all()
@@ -119,12 +136,18 @@ def test_agrees_with_bob(data, backend):
     image = bob["image"].astype(np.float32)
     a, b = (bank.jets(image, bob[name][:, ::-1], "wrap") for name in ("points_yx", "points2_yx"))
     assert reference.error(a, bob["s4d8_jets"]) < 1e-4
-    for kind, name in {"magnitude": "ScalarProduct", "phase": "AbsPhase", "canberra": "Canberra"}.items():
+    for kind, name in {
+        "magnitude": "ScalarProduct",
+        "phase": "AbsPhase",
+        "canberra": "Canberra",
+    }.items():
         np.testing.assert_allclose(bank.similarity(a, b, kind), bob[f"s4d8_sim_{name}"], atol=2e-3)
     # bob unwraps each scale only once, so a few pairs settle elsewhere.
     same = np.abs(bank.displacement(a, b) - bob["s4d8_disparity_yx"][:, ::-1]).max(1) < 0.02
     assert same[:40].mean() >= 0.9
-    np.testing.assert_allclose(bank.similarity(a, b, "disparity")[same], bob["s4d8_sim_Disparity"][same], atol=2e-3)
+    np.testing.assert_allclose(
+        bank.similarity(a, b, "disparity")[same], bob["s4d8_sim_Disparity"][same], atol=2e-3
+    )
 
 
 def test_from_skimage_gives_its_filters():

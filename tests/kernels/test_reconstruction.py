@@ -34,14 +34,20 @@ def test_numpy_matches_the_definition():
 def test_one_jet_comes_back_from_its_own_picture(backend):
     bank, centre = jv.GaborBank(backend=backend), [[60, 60]]
     jet = bank.jets(IMAGE, [[20, 20]])
-    assert reference.error(bank.jets(bank.reconstruct(centre, jet, (121, 121), 60), centre), jet) < 1e-3
+    assert (
+        reference.error(bank.jets(bank.reconstruct(centre, jet, (121, 121), 60), centre), jet)
+        < 1e-3
+    )
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_ties_the_radius_and_empty_graphs(backend):
     bank = jv.GaborBank(backend=backend)
     points, jets = [[10, 10], [16, 10]], bank.jets(IMAGE, [[5, 5], [30, 30]])
-    both, first = bank.reconstruct(points, jets, (21, 30)), bank.reconstruct(points[:1], jets[:1], (21, 30))
+    both, first = (
+        bank.reconstruct(points, jets, (21, 30)),
+        bank.reconstruct(points[:1], jets[:1], (21, 30)),
+    )
     np.testing.assert_allclose(both[:, :14], first[:, :14], atol=1e-6)
     assert both[10, 3] != 0 and both[10, 2] == 0
     assert not bank.reconstruct([], np.zeros((0, 32), complex), (5, 6)).any()
@@ -50,18 +56,30 @@ def test_ties_the_radius_and_empty_graphs(backend):
 def test_tall_images_and_batches_agree_with_numpy(isa):
     points = np.stack([points_in((450, 40), 300, seed=s) for s in (1, 2)])
     jets = jv.GaborBank().jets(np.stack([texture((450, 40))] * 2), points)
-    ours, theirs = (jv.GaborBank(backend=name).reconstruct(points, jets, (450, 40)) for name in BACKENDS)
+    ours, theirs = (
+        jv.GaborBank(backend=name).reconstruct(points, jets, (450, 40)) for name in BACKENDS
+    )
     assert reference.error(ours, theirs) < 1e-5
 
 
-@given(st.integers(0, 10**6), st.integers(1, 60), st.integers(1, 60), st.integers(0, 6), st.sampled_from(BACKENDS))
+@given(
+    st.integers(0, 10**6),
+    st.integers(1, 60),
+    st.integers(1, 60),
+    st.integers(0, 6),
+    st.sampled_from(BACKENDS),
+)
 def test_error_matches_the_definition(seed, height, width, max_shift, backend):
     random = np.random.default_rng(seed)
     a, b = np.zeros((2, height, width), np.float32)
     for image in (a, b):
-        (top, bottom), (left, right) = (np.sort(random.choice(n + 1, 2, replace=False)) for n in (height, width))
+        (top, bottom), (left, right) = (
+            np.sort(random.choice(n + 1, 2, replace=False)) for n in (height, width)
+        )
         part = image[top:bottom, left:right]
-        part[:] = random.normal(random.choice([0, 5]), 1, part.shape) * (random.random(part.shape) < 0.9)
+        part[:] = random.normal(random.choice([0, 5]), 1, part.shape) * (
+            random.random(part.shape) < 0.9
+        )
     if max(a.max(), b.max()) > min(a.min(), b.min()):
         error = jv.relative_error(a, b, max_shift, jv.GaborBank(backend=backend))
         assert error == pytest.approx(reference.relative_error(a, b, max_shift), rel=1e-4)
@@ -73,6 +91,8 @@ def test_error_of_blank_shifted_and_batched_images(backend):
     moved, blank = np.roll(image, (2, -1), (0, 1)), 0 * image
     errors = jv.relative_error([blank, image, image], [blank, moved, blank], bank=bank)
     np.testing.assert_allclose(errors, [0, 0, np.abs(image[image != 0]).mean()], rtol=1e-5)
-    assert jv.relative_error(image, moved, 1, bank) == pytest.approx(reference.relative_error(image, moved, 1), rel=1e-5)
+    assert jv.relative_error(image, moved, 1, bank) == pytest.approx(
+        reference.relative_error(image, moved, 1), rel=1e-5
+    )
     with pytest.raises(ValueError, match="NaN"):
         jv.relative_error(image, np.where(image > 0.4, np.nan, image), bank=bank)

@@ -10,7 +10,9 @@ import jetview as jv
 def test_build_reports_and_never_replaces_an_input(command, tmp_path):
     for number, view in enumerate(jv.Toy().views(24, 1, 96)):
         Image.fromarray(view.image).save(tmp_path / f"{number}.png")
-    facts = json.loads(command("build", tmp_path, "-o", tmp_path / "toy.jv", "--samples", 12, "--json").out)
+    facts = json.loads(
+        command("build", tmp_path, "-o", tmp_path / "toy.jv", "--samples", 12, "--json").out
+    )
     assert (facts["samples"], facts["views"], facts["checked"]) == (12, 24, 12)
     assert facts["bytes"] == (tmp_path / "toy.jv").stat().st_size and facts["psnr"] > 27
     assert command("build", tmp_path, "-o", tmp_path / "missing" / "toy.jv").code == 1
@@ -19,7 +21,12 @@ def test_build_reports_and_never_replaces_an_input(command, tmp_path):
 
 
 def test_render_one_view(command, model, tmp_path):
-    assert command("render", model.path, "-o", tmp_path / "a.png", "--pan", 30, "--tilt", 40, "--alpha").code == 0
+    assert (
+        command(
+            "render", model.path, "-o", tmp_path / "a.png", "--pan", 30, "--tilt", 40, "--alpha"
+        ).code
+        == 0
+    )
     np.testing.assert_array_equal(Image.open(tmp_path / "a.png"), model.render(30, 40, alpha=True))
     refused = command("render", model.path, "-o", tmp_path / "b.png", "--tilt", -30)
     assert refused.code == 1 and refused.err.count("\n") == 1 and not (tmp_path / "b.png").exists()
@@ -31,7 +38,9 @@ def test_render_a_spin(command, model, tmp_path, suffix):
     assert command("render", model.path, "-o", path, "--frames", 12, "--zoom", 0.99).code == 0
     if suffix == "mp4":
         with pytest.importorskip("av").open(path) as video:
-            frames = [frame.to_ndarray(format="rgb24")[:127, :127] for frame in video.decode(video=0)]
+            frames = [
+                frame.to_ndarray(format="rgb24")[:127, :127] for frame in video.decode(video=0)
+            ]
     else:
         with Image.open(path) as spin:
             frames = [spin.seek(i) or np.asarray(spin.convert("RGB")) for i in range(spin.n_frames)]

@@ -30,23 +30,34 @@ def test_any_camera_alpha_background_and_zoom(model):
     camera = jv.Camera.from_opencv([[300, 0, 60], [0, 300, 70], [0, 0, 1]], rotation, [2, -3, 330])
     truth = TOY.render(camera, SHAPE, alpha=True)
     assert psnr(model.render(camera=camera), TOY.render(camera, SHAPE)) > 31
-    assert np.abs(model.render(camera=camera, alpha=True)[..., 3] / 255 - truth[..., 3] / 255).mean() < 0.006
+    assert (
+        np.abs(model.render(camera=camera, alpha=True)[..., 3] / 255 - truth[..., 3] / 255).mean()
+        < 0.006
+    )
     assert model.render(5, 5, background=(9, 99, 199))[0, 0].tolist() == [9, 99, 199]
     assert psnr(model.render(40, 20, zoom=0.5), TOY.render(TOY.camera(40, 20, 64), (64, 64))) > 29
-    np.testing.assert_array_equal(model.render(40, 20, zoom=3, threads=1), model.render(40, 20, zoom=3, threads=3))
+    np.testing.assert_array_equal(
+        model.render(40, 20, zoom=3, threads=1), model.render(40, 20, zoom=3, threads=3)
+    )
 
 
 def test_no_jump_as_the_nearest_samples_change(model):
-    frames = np.array([model.render(pan, 22 + pan / 5) for pan in np.arange(0, 90, 0.1)], np.float32)
+    frames = np.array(
+        [model.render(pan, 22 + pan / 5) for pan in np.arange(0, 90, 0.1)], np.float32
+    )
     steps = np.sqrt((np.diff(frames, axis=0) ** 2).mean((1, 2, 3)))
     assert steps.max() < 1.6 * np.median(steps)
 
 
 def test_blending_weights_are_continuous_and_exact_at_samples(model):
     directions = TOY.camera(*model.samples.T).towards.astype(np.float32)
-    assert [weight for _, weight in _core.shares(directions, directions[7].tolist())] == pytest.approx([1], abs=1e-3)
+    assert [
+        weight for _, weight in _core.shares(directions, directions[7].tolist())
+    ] == pytest.approx([1], abs=1e-3)
     weights = np.zeros((3000, 36))
-    for row, towards in zip(weights, TOY.camera(np.linspace(0, 120, 3000), 33).towards, strict=True):
+    for row, towards in zip(
+        weights, TOY.camera(np.linspace(0, 120, 3000), 33).towards, strict=True
+    ):
         for sample, weight in _core.shares(directions, towards.tolist()):
             row[sample] = weight
     assert np.abs(np.diff(weights, axis=0)).max() < 0.06
@@ -61,7 +72,7 @@ def test_correspondences_and_visibility(model):
     assert np.nanmedian(np.hypot(*(found.points - truth).T)) < 0.2
     x, y = np.rint(truth).astype(int).T
     visible = ~(TOY.heights(target, SHAPE)[y, x] > world @ target.towards + 2)
-    assert 0.1 < (~visible).mean() and (found.visible == visible).mean() > 0.93
+    assert (~visible).mean() > 0.1 and (found.visible == visible).mean() > 0.93
     beside = model.correspond([[1, 1]], source, target)
     assert np.isnan(beside.points).all() and not beside.visible.any()
 
@@ -101,7 +112,12 @@ def test_a_hollow_that_no_silhouette_shows():
     points = np.mgrid[48:60, 42:54].reshape(2, -1).T
     world = source.unproject(points, cast(source)[1][points[:, 1], points[:, 0]])
     assert np.linalg.norm(world, axis=1).max() < 30  # deep inside the hull
-    assert np.median(np.hypot(*(model.correspond(points, source, target).points - target.project(world)).T)) < 0.4
+    assert (
+        np.median(
+            np.hypot(*(model.correspond(points, source, target).points - target.project(world)).T)
+        )
+        < 0.4
+    )
 
 
 @pytest.mark.parametrize("sense", [1, -1])
@@ -113,7 +129,11 @@ def test_a_grey_ring_on_white_with_unknown_cameras(sense):
     pans = np.arange(0, 360, 10)
     views = jv.load_views([photograph(pan) for pan in pans], pan=pans)
     ring = jv.build_model(views, samples=12)
-    assert ring.render(15).shape == (200, 200) and ring.render(15, alpha=True).shape == (200, 200, 2)
+    assert ring.render(15).shape == (200, 200) and ring.render(15, alpha=True).shape == (
+        200,
+        200,
+        2,
+    )
     assert np.mean([psnr(ring.render(pan), photograph(pan)) for pan in (15, 125, 265)]) > 29
     np.testing.assert_array_equal(ring.render(camera=views.cameras[3]), ring.render(30))
     with pytest.raises(ValueError, match="one ring at tilt 2"):
@@ -146,7 +166,9 @@ def test_poses_outside_the_capture_are_refused(model):
 
 def test_models_pickle_and_do_not_depend_on_threads():
     one, three = (jv.build_model(TOY.views(18, 3, 64), 9, threads=n) for n in (1, 3))
-    np.testing.assert_array_equal(pickle.loads(pickle.dumps(one)).render(33, 21), three.render(33, 21))
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(one)).render(33, 21), three.render(33, 21)
+    )
 
 
 def test_real_photographs(data):

@@ -14,7 +14,10 @@ VERSION_1 = Path(__file__).with_name("version-1.jv")
 def rewritten(tmp_path, **members):
     """The version 1 file with members replaced by bytes, edited by a function, or dropped."""
     path = tmp_path / "edited.jv"
-    with zipfile.ZipFile(VERSION_1) as source, zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as target:
+    with (
+        zipfile.ZipFile(VERSION_1) as source,
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as target,
+    ):
         for name in source.namelist():
             data = members.get(Path(name).stem.replace("000", "sample"), source.read(name))
             if callable(data):
@@ -74,7 +77,11 @@ def test_truncation_and_flipped_bytes_never_give_a_wrong_model(tmp_path):
     data, random, path = VERSION_1.read_bytes(), np.random.default_rng(0), tmp_path / "hurt.jv"
     expected = jv.load_model(VERSION_1).render(50, 20)
     for trial, place in enumerate(random.integers(0, len(data), 120)):
-        path.write_bytes(data[:place] if trial % 4 == 0 else data[:place] + bytes([data[place] ^ 64]) + data[place + 1 :])
+        path.write_bytes(
+            data[:place]
+            if trial % 4 == 0
+            else data[:place] + bytes([data[place] ^ 64]) + data[place + 1 :]
+        )
         try:
             np.testing.assert_array_equal(jv.load_model(path).render(50, 20), expected)
         except jv.InputError as error:

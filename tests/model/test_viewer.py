@@ -19,7 +19,13 @@ def viewer(model):
 
 @pytest.mark.parametrize(
     ("path", "host", "status"),
-    [("/view?pan=10&tilt=-50", "localhost", 200), ("/view?pan=nan", "localhost", 400), ("/view?mode=x", "localhost", 400), ("/../server.py", "localhost", 404), ("/model", "elsewhere.example", 403)],
+    [
+        ("/view?pan=10&tilt=-50", "localhost", 200),
+        ("/view?pan=nan", "localhost", 400),
+        ("/view?mode=x", "localhost", 400),
+        ("/../server.py", "localhost", 404),
+        ("/model", "elsewhere.example", 403),
+    ],
 )
 def test_requests(viewer, path, host, status):
     connection = http.client.HTTPConnection(*viewer.server_address)
@@ -34,11 +40,22 @@ def test_dragging_and_switching_in_chromium(viewer):
     from selenium.webdriver.support.wait import WebDriverWait
 
     options = webdriver.ChromeOptions()
-    for argument in ("--headless", "--no-sandbox", "--disable-background-networking", "--window-size=900,900"):
+    for argument in (
+        "--headless",
+        "--no-sandbox",
+        "--disable-background-networking",
+        "--window-size=900,900",
+    ):
         options.add_argument(argument)
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
+    with webdriver.Chrome(
+        options, webdriver.ChromeService(shutil.which("chromedriver"))
+    ) as browser:
         browser.get(viewer.url)
-        view, pose, wait = browser.find_element("id", "view"), browser.find_element("id", "pose"), WebDriverWait(browser, 30, 0.05)
+        view, pose, wait = (
+            browser.find_element("id", "view"),
+            browser.find_element("id", "pose"),
+            WebDriverWait(browser, 30, 0.05),
+        )
         wait.until(lambda _: pose.text == "pan 0.0°, tilt 20.0°")
         assert NAME in browser.find_element("id", "name").text
         pictures = {view.screenshot_as_png}

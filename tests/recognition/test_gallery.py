@@ -3,8 +3,8 @@ import pickle
 
 import numpy as np
 import pytest
-from PIL import Image
 from pictures import texture
+from PIL import Image
 
 import jetview as jv
 
@@ -29,7 +29,10 @@ def picture(toy, pan, tilt, size=128, alpha=False):
 def on_clutter(toy, pan, tilt, size, seed):
     """Dimmer, off centre, and with its left end hidden."""
     scene = np.dstack([texture((200, 230), 3 * seed + channel) for channel in range(3)])
-    own, window = picture(toy, pan, tilt, size, alpha=True) / 255, scene[12 : 12 + size, 30 : 30 + size]
+    own, window = (
+        picture(toy, pan, tilt, size, alpha=True) / 255,
+        scene[12 : 12 + size, 30 : 30 + size],
+    )
     own[:, : int(np.quantile(np.nonzero(own[..., 3])[1], 0.25)), 3] = 0
     window += own[..., 3:] * (0.8 * own[..., :3] - window)
     return scene
@@ -55,7 +58,9 @@ def test_any_size_on_a_plain_backdrop_and_where(gallery):
     scene[300:800, 600:1100] += own[..., 3:] * (own[..., :3] - 1)
     match, (y, x) = gallery.recognize(scene), np.nonzero(own[..., 3])
     assert_found(match, "toy 12", (77, 33), 1)
-    assert match.box == pytest.approx((x.min() + 600, y.min() + 300, x.max() + 600, y.max() + 300), abs=8)
+    assert match.box == pytest.approx(
+        (x.min() + 600, y.min() + 300, x.max() + 600, y.max() + 300), abs=8
+    )
 
 
 @pytest.mark.parametrize(("seed", "size"), [(0, 92), (1, 128), (2, 175), (3, 110)])
@@ -69,7 +74,13 @@ def test_scaled_hidden_and_on_clutter(isa, gallery, seed, size):
 def test_strangers_clutter_and_blanks_are_unknown(gallery):
     stranger = jv.Toy(14)  # the same build of animal, with other proportions and markings
     images = [picture(stranger, *pose) for pose in POSES] + [on_clutter(stranger, 40, 20, 128, 0)]
-    for image in [*images, texture((128, 128)), np.zeros((128, 128)), np.ones((1, 1)), texture((9, 300))]:
+    for image in [
+        *images,
+        texture((128, 128)),
+        np.zeros((128, 128)),
+        np.ones((1, 1)),
+        texture((9, 300)),
+    ]:
         match = gallery.recognize(image)
         assert match.name is match.pan is match.box is None and match.score < 0.5
 
@@ -83,7 +94,9 @@ def test_a_few_labelled_views_beside_a_model(models):
 
 
 def test_the_numpy_backend_agrees(models):
-    twin = jv.Gallery({"toy": jv.Toy(11).views(8, 1)}, jv.GaborBank(tolerance=1e-3, backend="numpy"))
+    twin = jv.Gallery(
+        {"toy": jv.Toy(11).views(8, 1)}, jv.GaborBank(tolerance=1e-3, backend="numpy")
+    )
     native, image = jv.Gallery({"toy": jv.Toy(11).views(8, 1)}), picture(TOYS["toy 11"], 50, 0)
     assert twin.recognize(image).score == pytest.approx(native.recognize(image).score, abs=0.01)
 
@@ -93,7 +106,15 @@ def test_the_command(command, models, tmp_path):
     Image.fromarray(picture(TOYS["toy 11"], 50, 20)).save(query := tmp_path / "query.png")
     one = json.loads(command("recognize", query, "--gallery", tmp_path, "--json").out)
     assert one["name"] == "eleven" and one["pan"] == pytest.approx(50, abs=0.5)
-    two = command("recognize", tmp_path / "gone.png", query, "--gallery", tmp_path / "eleven.jv", "--figure", tmp_path / "match.png")
+    two = command(
+        "recognize",
+        tmp_path / "gone.png",
+        query,
+        "--gallery",
+        tmp_path / "eleven.jv",
+        "--figure",
+        tmp_path / "match.png",
+    )
     assert two.code == 1 and "gone.png does not exist" in two.err and "eleven at pan" in two.out
     assert Image.open(tmp_path / "match.png").width == 384
 
@@ -101,5 +122,9 @@ def test_the_command(command, models, tmp_path):
 def test_coil_with_four_views(data):
     sets = {f"obj{n}": jv.load_views(data / "coil-20", n) for n in range(1, 21)}
     gallery = jv.Gallery({name: views[::18] for name, views in sets.items()})
-    right = [gallery.recognize(file).name == name for name, views in sets.items() for file in views.names[1::5]]
+    right = [
+        gallery.recognize(file).name == name
+        for name, views in sets.items()
+        for file in views.names[1::5]
+    ]
     assert np.mean(right) >= 0.9

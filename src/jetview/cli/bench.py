@@ -15,7 +15,9 @@ _SECONDS = 0.4  # for each operation and backend, beyond one call to warm up
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--threads", type=int, default=1, help="of the native backend (default: 1, like NumPy)")
+    parser.add_argument(
+        "--threads", type=int, default=1, help="of the native backend (default: 1, like NumPy)"
+    )
     shared.add_json(parser)
 
 
@@ -34,8 +36,12 @@ def _operations(threads: int) -> dict[str, Callable[["jv.GaborBank"], Any]]:
         "150 jets, 128 x 128": lambda bank: bank.jets(small, few, threads=threads),
         "5000 jets, 768 x 768": lambda bank: bank.jets(large, many, threads=threads),
         "3000 displacements": lambda bank: bank.displacement(jets, moved, threads),
-        "track, 150 points, 10 frames": lambda bank: jv.track(frames, few, threads, bank).points[-1] - few,
-        "reconstruct a graph": lambda bank: bank.reconstruct(graphs[0].points, graphs[0].jets, (128, 128)),
+        "track, 150 points, 10 frames": lambda bank: (
+            jv.track(frames, few, threads, bank).points[-1] - few
+        ),
+        "reconstruct a graph": lambda bank: bank.reconstruct(
+            graphs[0].points, graphs[0].jets, (128, 128)
+        ),
         "error E": lambda bank: jv.relative_error(sketches[0], sketches[1], bank=bank),
         "evaluate, 40 views": lambda bank: jv.evaluate(ring, threads=threads, bank=bank).mean,
     }
@@ -53,15 +59,30 @@ def _timed(call: Callable[[], Any]) -> tuple[Any, float]:
 
 def run(options: argparse.Namespace) -> None:
     rows: list[dict[str, Any]] = []
-    system, operations = jv.system_info() | {"threads": options.threads}, _operations(options.threads)
+    system, operations = (
+        jv.system_info() | {"threads": options.threads},
+        _operations(options.threads),
+    )
     with shared.progress_bar("timing") as progress:
         for number, (name, operation) in enumerate(operations.items(), 1):
-            (ours, native), (twin, numpy) = (_timed(partial(operation, jv.GaborBank(backend=b))) for b in ("native", "numpy"))
+            (ours, native), (twin, numpy) = (
+                _timed(partial(operation, jv.GaborBank(backend=b))) for b in ("native", "numpy")
+            )
             difference = float(np.linalg.norm(ours - twin) / np.linalg.norm(twin))
-            rows.append({"operation": name, "native_ms": native, "numpy_ms": numpy, "difference": difference})
+            rows.append(
+                {
+                    "operation": name,
+                    "native_ms": native,
+                    "numpy_ms": numpy,
+                    "difference": difference,
+                }
+            )
             if progress:
                 progress(number, len(operations))
-    lines = [f"{system['cpu']}, {system['isa']}, threads: {options.threads}", f"{'':30}{'native ms':>10}{'NumPy ms':>10}{'ratio':>8}{'difference':>12}"]
+    lines = [
+        f"{system['cpu']}, {system['isa']}, threads: {options.threads}",
+        f"{'':30}{'native ms':>10}{'NumPy ms':>10}{'ratio':>8}{'difference':>12}",
+    ]
     layout = "{operation:30}{native_ms:10.3f}{numpy_ms:10.3f}{ratio:7.1f}x{difference:12.1e}"
     lines += [layout.format(**row, ratio=row["numpy_ms"] / row["native_ms"]) for row in rows]
     shared.emit(options, system | {"operations": rows}, "\n".join(lines))

@@ -11,8 +11,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     shared.add_capture(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.jv")
     how_many = parser.add_mutually_exclusive_group()
-    how_many.add_argument("--samples", type=int, default=36, help="views to store (default: %(default)s)")
-    how_many.add_argument("--quality", type=float, metavar="DB", help="store as few views as reach this PSNR")
+    how_many.add_argument(
+        "--samples", type=int, default=36, help="views to store (default: %(default)s)"
+    )
+    how_many.add_argument(
+        "--quality", type=float, metavar="DB", help="store as few views as reach this PSNR"
+    )
     shared.add_bank(parser)
     shared.add_threads(parser)
     shared.add_json(parser)
@@ -33,5 +37,7 @@ def describe(model: "jv.Model", views: int, path: Path) -> str:
     report = model.report
     quality = "every view is stored, so none is left to measure quality on"
     if report.psnr is not None:
-        quality = f"{report.psnr:.1f} dB (worst {report.worst_psnr:.1f}) on {report.checked} views that it does not store"
-    return f"{path}: {report.samples} of {views:,} views, {path.stat().st_size / 1000:,.0f} kB, built in {report.seconds:.1f} s\n{quality}"
+        decibels = f"{report.psnr:.1f} dB (worst {report.worst_psnr:.1f})"
+        quality = f"{decibels} on {report.checked} views that it does not store"
+    size = f"{report.samples} of {views:,} views in {path.stat().st_size / 1000:,.0f} kB"
+    return f"{path}: {size}, built in {report.seconds:.1f} s\n{quality}"

@@ -9,7 +9,14 @@ from jetview.cli.build import describe
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", type=Path, default=Path("jetview-demo"), metavar="FOLDER", help="default: %(default)s")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path("jetview-demo"),
+        metavar="FOLDER",
+        help="default: %(default)s",
+    )
     shared.add_bank(parser)
     shared.add_threads(parser)
     shared.add_json(parser)
@@ -17,7 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     options.output.mkdir(parents=True, exist_ok=True)
-    figure, saved, spin = (options.output / name for name in ("experiment.png", "toy.jv", "spin.gif"))
+    figure, saved, spin = (
+        options.output / name for name in ("experiment.png", "toy.jv", "spin.gif")
+    )
     views, job = jv.Toy().views(), {"threads": options.threads, "bank": shared.bank_of(options)}
     shared.say(f"Running the experiment on {len(views)} views of a toy, then building its model.")
     with shared.progress_bar("evaluating") as progress:

@@ -13,8 +13,21 @@ _MOST_DRAWN = 200
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("images", type=Path, nargs="+", metavar="IMAGE")
-    parser.add_argument("--gallery", type=Path, nargs="+", action="extend", required=True, metavar="MODELS", help=".jv files, labelled views, or folders of either")
-    parser.add_argument("--threshold", type=float, default=0.5, help="the score below which an object is unknown (default: %(default)s)")
+    parser.add_argument(
+        "--gallery",
+        type=Path,
+        nargs="+",
+        action="extend",
+        required=True,
+        metavar="MODELS",
+        help=".jv files, labelled views, or folders of either",
+    )
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        default=0.5,
+        help="the score below which an object is unknown (default: %(default)s)",
+    )
     parser.add_argument("--figure", type=Path, metavar="FILE", help="draw the matches")
     shared.add_bank(parser)
     shared.add_threads(parser)
@@ -37,7 +50,10 @@ def run(options: argparse.Namespace) -> int:
     with Workers(options.threads) as workers:
         results = list(zip(options.images, workers.map(recognize, options.images), strict=True))
     found = [(path, match) for path, match in results if not isinstance(match, str)]
-    rows: list[dict[str, Any]] = [{"image": str(path)} | ({"error": m} if isinstance(m, str) else m.to_dict()) for path, m in results]
+    rows: list[dict[str, Any]] = [
+        {"image": str(path)} | ({"error": m} if isinstance(m, str) else m.to_dict())
+        for path, m in results
+    ]
     if found or options.json:
         # One picture's keys stand at the top as well.
         facts = (rows[0] if len(rows) == 1 else {}) | {"matches": rows}

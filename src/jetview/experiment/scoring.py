@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -128,7 +129,7 @@ class Scorer:
         weights /= weights.sum(1, keepdims=True)
         errors = np.full((2, len(table)), np.nan)
         bounds = np.searchsorted(cell, np.arange(len(starts) + 1)).tolist()
-        for g, own in enumerate(slice(*pair) for pair in zip(bounds, bounds[1:], strict=False)):
+        for g, own in enumerate(slice(*pair) for pair in pairwise(bounds)):
             if own.start < own.stop:
                 rows, used = block.right.rows(g), present[g]
                 graphs = [block.graphs[g]] + [

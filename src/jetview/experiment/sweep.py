@@ -4,6 +4,7 @@ Three stages overlap: one batch of views is read while the one before is tracked
 cells that are complete are scored.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -38,7 +39,7 @@ class Sweep:
         self._working, self._cells, self._stage, self._scorer = working, cells, stage, scorer
         self._lattice = Lattice(working.shape, spacing)
         self._batches = _split(
-            stage.cameras.pan, stage.cameras.tilt, _BATCH_PIXELS // np.prod(working.shape)
+            stage.cameras.pan, stage.cameras.tilt, _BATCH_PIXELS // math.prod(working.shape)
         )
         self._graphs: dict[int, Vertices] = {}
         self._batch_of = np.empty(len(cells.rows), np.intp)

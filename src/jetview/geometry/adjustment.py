@@ -37,7 +37,9 @@ def adjust_ring(pan: Float64, tracks: Sequence[PointTracks], outlines: Float64) 
     """One ring with these pans, which may run either way. None if the tracks say too little."""
     if sum(track.weights[1:].sum() for track in tracks) < _LEAST_WEIGHT:
         return None
-    motion = np.concatenate([(t.points[1] - t.points[0]) * np.sqrt(t.weights[1, :, None]) for t in tracks])
+    motion = np.concatenate(
+        [(t.points[1] - t.points[0]) * np.sqrt(t.weights[1, :, None]) for t in tracks]
+    )
     spread, directions = np.linalg.eigh(motion.T @ motion)
     # Seen from high above, motion has no main direction; the axis is then taken as upright.
     sideways = abs(directions[1, 1]) > 0.8 and spread[1] > 2 * spread[0]
@@ -47,10 +49,14 @@ def adjust_ring(pan: Float64, tracks: Sequence[PointTracks], outlines: Float64) 
     fit = _descend(table, _Evidence(tracks, None, centre), 0.1 * _LOOSE, np.geomspace(8, 1.5, 4))
     # The mirror image in depth fits as well. What is seen should lie in front, and from above.
     mirror = fit.facing + 0.3 * np.clip(np.degrees(fit.table.shared[0]) / 10, -1, 1) < 0
-    return _settle(fit.table.mirrored() if mirror else fit.table, _Evidence(tracks, outlines, centre), 4)
+    return _settle(
+        fit.table.mirrored() if mirror else fit.table, _Evidence(tracks, outlines, centre), 4
+    )
 
 
-def adjust_at_tilt(fit: Fit, degrees: float, tracks: Sequence[PointTracks], outlines: Float64) -> Fit:
+def adjust_at_tilt(
+    fit: Fit, degrees: float, tracks: Sequence[PointTracks], outlines: Float64
+) -> Fit:
     """The ring of `fit` again, with its elevation held."""
     table = fit.table._replace(shared=np.array([np.radians(degrees), fit.table.shared[1], 0]))
     evidence = _Evidence(tracks, outlines, table.frames[:, :2].mean(0), tilt_is_known=True)
@@ -84,11 +90,17 @@ def _descend(table: Turntable, evidence: _Evidence, stray: Float64, leniencies: 
     prior += np.kron(mean, np.diag([1e-4, 1e-2, 1e4]))
     for leniency in leniencies:
         equations, rotations = Equations(count), table.rotations
-        found = [add_tracks(equations, t, table, rotations, leniency * _OUTLIER) for t in evidence.tracks]
+        found = [
+            add_tracks(equations, t, table, rotations, leniency * _OUTLIER) for t in evidence.tracks
+        ]
         misses = [miss for miss, _ in found]
         if evidence.outlines is not None and len(pairs):
             weight = _OUTLINE_WEIGHT * count / len(pairs)
-            misses.append(add_outlines(equations, evidence.outlines, pairs, table, leniency * _OUTLINE_OUTLIER, weight))
+            misses.append(
+                add_outlines(
+                    equations, evidence.outlines, pairs, table, leniency * _OUTLINE_OUTLIER, weight
+                )
+            )
         equations.hessian[SHARED:, SHARED:] += prior
         equations.gradient[SHARED:] -= prior @ (table.frames - [*evidence.centre, 0]).ravel()
         damping = np.r_[_DAMPING, np.full(3 * count, 1e-6)]

@@ -55,7 +55,9 @@ class Camera:
 
     @classmethod
     def stack(cls, cameras: Sequence["Camera"]) -> "Camera":
-        arrays = {name: np.stack([getattr(one, name) for one in cameras]) for name in _ARRAYS}
+        arrays: dict[str, Any] = {
+            name: np.stack([getattr(one, name) for one in cameras]) for name in _ARRAYS
+        }
         return replace(cameras[0], **arrays)
 
     def __len__(self) -> int:

@@ -17,7 +17,11 @@ def lens_of(camera: Camera) -> Float32:
     """(3, 4, 4): the screen matrix, its inverse, and the camera's axes and direction."""
     lens = np.zeros((3, 4, 4), np.float32)
     lens[0] = matrix = screen_matrix(camera)
-    lens[1], lens[2, :3, :3], lens[2, 3, :3] = np.linalg.inv(matrix), camera.rotation, camera.towards
+    lens[1], lens[2, :3, :3], lens[2, 3, :3] = (
+        np.linalg.inv(matrix),
+        camera.rotation,
+        camera.towards,
+    )
     return lens
 
 

@@ -19,10 +19,14 @@ def extreme_points(coverage: Float32) -> Float64:
     """(72, 2): the outline's sub-pixel outermost point in each direction."""
     inside = coverage >= 0.25
     rim = inside.copy()
-    rim[1:-1, 1:-1] &= ~(inside[:-2, 1:-1] & inside[2:, 1:-1] & inside[1:-1, :-2] & inside[1:-1, 2:])
+    rim[1:-1, 1:-1] &= ~(
+        inside[:-2, 1:-1] & inside[2:, 1:-1] & inside[1:-1, :-2] & inside[1:-1, 2:]
+    )
     points, beyond = np.argwhere(rim)[:, ::-1], coverage[rim] - 0.5
     if not len(points):
-        return np.tile(np.divmod(coverage.argmax(), coverage.shape[1])[::-1], (len(_ANGLES), 1)).astype(np.float64)
+        return np.tile(
+            np.divmod(coverage.argmax(), coverage.shape[1])[::-1], (len(_ANGLES), 1)
+        ).astype(np.float64)
     best = (points @ _DIRECTIONS + beyond[:, None]).argmax(0)
     extremes: Float64 = points[best] + beyond[best, None] * _DIRECTIONS.T
     return extremes
@@ -48,7 +52,12 @@ def _heights(table: Turntable, pairs: Indices, points: Float64) -> tuple[Float64
 
 
 def add_outlines(
-    equations: Equations, outlines: Float64, pairs: Indices, table: Turntable, outlier: float, weight: float
+    equations: Equations,
+    outlines: Float64,
+    pairs: Indices,
+    table: Turntable,
+    outlier: float,
+    weight: float,
 ) -> Float64:
     """`outlines` holds each frame's extreme points. Returns the residuals in pixels."""
     candidates = outlines[pairs]
@@ -60,7 +69,9 @@ def add_outlines(
 
     slopes = np.empty((len(pairs), 2, SHARED + 6))
     for i, nudge in enumerate(_NUDGES):
-        nudged = _heights(table._replace(shared=table.shared + nudge * np.eye(SHARED)[i]), pairs, points)[0]
+        nudged = _heights(
+            table._replace(shared=table.shared + nudge * np.eye(SHARED)[i]), pairs, points
+        )[0]
         slopes[..., i] = (residual - nudged[:, 1] + nudged[:, 0]) / nudge
     for view, sign in enumerate((-1, 1)):
         first = SHARED + 3 * view

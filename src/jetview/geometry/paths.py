@@ -78,7 +78,7 @@ def walk(links: Links, extent: float, least_steps: int = 0) -> Paths:
         while len(moving := np.flatnonzero(travelled + links.degrees[at] / 2 < mark - 1e-6)):
             advance(moving)
         record()
-    no_gap = links.degrees <= min(2.5 * np.median(links.degrees), 179)
+    no_gap = links.degrees <= min(2.5 * float(np.median(links.degrees)), 179)
     for _ in range(least_steps):
         advance(np.flatnonzero((steps < least_steps) & no_gap[at]))
         record()

@@ -26,10 +26,14 @@ class Turntable(NamedTuple):
         count, nearness = len(self.frames), self.shared[2]
         distance = np.full(count, 1 / nearness if nearness > 1e-5 else np.inf)
         scale = np.exp(self.frames[:, [2, 2]])
-        return Camera(self.rotations, scale, self.frames[:, :2], np.zeros((count, 2)), distance, fitted=True)
+        return Camera(
+            self.rotations, scale, self.frames[:, :2], np.zeros((count, 2)), distance, fitted=True
+        )
 
     def moved(self, step: Float64) -> "Turntable":
-        return Turntable(self.angles, self.shared + step[:SHARED], self.frames + step[SHARED:].reshape(-1, 3))
+        return Turntable(
+            self.angles, self.shared + step[:SHARED], self.frames + step[SHARED:].reshape(-1, 3)
+        )
 
     def mirrored(self) -> "Turntable":
         """Turning the other way, with depths reversed: the pictures' points move just the same."""

@@ -69,13 +69,14 @@ class Lattice:
             np.arange(min(spacing // 2, (side - 1) / 2), side - 0.5, spacing) for side in shape[:2]
         )
         self._points = np.stack(np.meshgrid(x, y), -1).reshape(-1, 2).astype(np.float64)
-        self._pixels = np.rint(self._points).astype(np.intp) @ [1, shape[1]]
+        self._pixels = np.rint(self._points).astype(np.intp) @ np.array([1, shape[1]])
 
     def on(self, coverage: Float32) -> Float64:
         """The points on the object; its best-covered pixel if it slips between them all."""
         points = self._points[coverage.take(self._pixels) >= 0.5]
         if len(points):
-            return points
+            covered: Float64 = points
+            return covered
         return np.array([divmod(int(coverage.argmax()), coverage.shape[1])[::-1]], np.float64)
 
 

@@ -74,4 +74,5 @@ def disc_offsets(radius: float, bank: GaborBank) -> Float64:
     offsets: Float64 = pitch * np.column_stack(
         [(column + row % 2 / 2).ravel(), row.ravel() * 0.866]
     )
-    return offsets[np.hypot(*offsets.T) <= radius + 0.3 * pitch]
+    within: Float64 = offsets[np.hypot(*offsets.T) <= radius + 0.3 * pitch]
+    return within

@@ -162,8 +162,8 @@ def _rescue(
     def retry(which: Indices, guesses: Float64) -> None:
         again = frame.match(guesses, targets[which])
         better = again.agreement > np.maximum(found.agreement[which], _FOUND_BY_SEARCH)
-        for column, values in zip(found, again, strict=True):
-            column[which[better]] = values[better]
+        for field in found._fields:
+            getattr(found, field)[which[better]] = getattr(again, field)[better]
 
     def doubtful(agreement: float) -> Indices:
         return np.flatnonzero(valid & (found.agreement < agreement))

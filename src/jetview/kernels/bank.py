@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from jetview import _core
 from jetview.arrays import AnyArray, Array, ArrayLike, Complex128, Float32, Float64, Jets
 from jetview.kernels import arguments as check
 from jetview.kernels import foreign, similarity
@@ -77,19 +78,18 @@ class GaborBank:
 
     @classmethod
     def _like_peer(cls, k_max: float, sigma: float, options: dict[str, Any]) -> "GaborBank":
-        return cls(**({"scales": 1, "dc_free": False} | options), k_max=k_max, sigma=sigma)
+        defaults: dict[str, Any] = {"scales": 1, "dc_free": False}
+        return cls(**(defaults | options), k_max=k_max, sigma=sigma)
 
     @cached_property
     def wavelets(self) -> Wavelets:
-        return Wavelets(
-            check.whole_number(self.scales, "scales", 1),
-            check.whole_number(self.orientations, "orientations", 1),
-            *(
-                check.number_within(getattr(self, name), name, -1e6, 1e6)
-                for name in ("k_max", "ratio", "sigma")
-            ),
-            bool(self.dc_free),
+        scales, orientations = (
+            check.whole_number(getattr(self, n), n, 1) for n in ("scales", "orientations")
         )
+        k_max, ratio, sigma = (
+            check.number_within(getattr(self, n), n, -1e6, 1e6) for n in ("k_max", "ratio", "sigma")
+        )
+        return Wavelets(scales, orientations, k_max, ratio, sigma, bool(self.dc_free))
 
     @cached_property
     def kernels(self) -> Backend:
@@ -137,7 +137,9 @@ class GaborBank:
         shape = (*lead, *images.shape[1:], self.channels)
         dtype = np.float32 if magnitude else np.complex64
         if out is None:
-            out = _aligned_empty(shape, dtype)
+            out = np.ndarray(
+                shape, dtype, _core.pooled_bytes(math.prod(shape) * (4 if magnitude else 8))
+            )
         else:
             check.check_out(out, shape, dtype, images)
         self.kernels.transform(images, mode, out.reshape(*images.shape, self.channels), threads)
@@ -178,8 +180,8 @@ class GaborBank:
         axes are fixed. It is near 0 on flat patches and straight edges.
         """
         a, b = self._jet_pair(target, found, "target", "found")
-        rows = (jets.reshape(-1, self.channels) for jets in (a, b))
-        shifts, conditioning = self.kernels.displacement(*rows, thread_count(threads))
+        targets, others = (jets.reshape(-1, self.channels) for jets in (a, b))
+        shifts, conditioning = self.kernels.displacement(targets, others, thread_count(threads))
         shifts = shifts.reshape(*a.shape[:-1], 2)
         if not return_confidence:
             return shifts
@@ -331,10 +333,3 @@ def _point_sets(shape: tuple[int, ...], lead: tuple[int, ...]) -> tuple[int, int
         each = f", or {(*lead, 'N', 2)} for a set per image" if lead else ""
         raise ValueError(f"points must have shape (N, 2){each}; got {shape}")
     return math.prod(shape[:-2]), shape[-2], 2
-
-
-def _aligned_empty(shape: tuple[int, ...], dtype: Any) -> Array:
-    """Stores that straddle cache lines cost twice as much."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.empty(size + 64, np.uint8)
-    return np.ndarray(shape, dtype, memory, -memory.__array_interface__["data"][0] % 64)

@@ -97,7 +97,8 @@ def _fit_interpolation(k: float, width: float, taps: int, half_stride: int) -> _
 
     def weighted_waves(offsets: Float64) -> Float64:
         phases = np.outer(frequencies, offsets)
-        return np.stack([np.cos(phases), np.sin(phases)]) * np.sqrt(power)[:, None]
+        waves: Float64 = np.stack([np.cos(phases), np.sin(phases)]) * np.sqrt(power)[:, None]
+        return waves
 
     # Start from the blur of a B-spline with these taps; the correction finds the rest.
     narrowed = math.sqrt(width**2 - 1.2 * taps * stride**2 / 12)

@@ -48,30 +48,55 @@ def build_model(
     count = check.whole_number(samples, "samples", 2, storage.MAX_SAMPLES)
     if quality is not None:
         check.number_within(quality, "quality", 1, 100)
-    advance = (lambda stage: progress(stage, _STAGES)) if progress else (lambda stage: None)
+
+    def advance(stage: int) -> None:
+        if progress:
+            progress(stage, _STAGES)
+
     candidates = spread_views(views.cameras.towards, max(_SHAPING_VIEWS, 2 * count))
     if len(candidates) < _LEAST_POSES:
-        raise InputError(f"{views.source} has too few views: {len(candidates)} different poses, where a model needs {_LEAST_POSES}")
+        raise InputError(
+            f"{views.source} has too few views: {len(candidates)} poses, where a model needs {_LEAST_POSES}"
+        )
     most = min(len(candidates), _MOST_FOR_QUALITY if quality else count)
     factor = math.ceil(capture.extent / _SHAPE_EXTENT)
     factor = min(f for f in range(factor, 2 * factor + 8) if capture.factor_for(1 / (f + 0.5)) == f)
-    reduction = math.ceil(capture.extent / min(_SAMPLE_EXTENT, 0.7 * math.sqrt(storage.MAX_SAMPLE_PIXELS / most)))
+    reduction = math.ceil(
+        capture.extent / min(_SAMPLE_EXTENT, 0.7 * math.sqrt(storage.MAX_SAMPLE_PIXELS / most))
+    )
     with Workers(threads) as workers:
-        cutouts = workers.map(lambda view: cut_out(capture, view, views.cameras[view], factor), candidates.tolist())
+        cutouts = workers.map(
+            lambda view: cut_out(capture, view, views.cameras[view], factor), candidates.tolist()
+        )
         advance(2)
         surfaces = [storage.quantised(surface) for surface in find_surfaces(cutouts, workers)]
-        lit = [replace(surface, light=fit_light(surface, cutouts[:_LIGHTING_VIEWS])) for surface in surfaces]
+        lit = [
+            replace(surface, light=fit_light(surface, cutouts[:_LIGHTING_VIEWS]))
+            for surface in surfaces
+        ]
         advance(7)
-        samplers = [Sampler(views, candidates, cutouts, surface, reduction, workers) for surface in lit]
+        samplers = [
+            Sampler(views, candidates, cutouts, surface, reduction, workers) for surface in lit
+        ]
         trial = min(count, len(candidates) // 2)
         sampler = min(samplers, key=lambda s: s.error_with(trial)) if len(lit) > 1 else samplers[0]
         choice, scores = _reach(sampler, quality, most) if quality else _measured(sampler, most)
-        orbit = _aligned(Orbit.of(views, candidates), [cutouts[i] for i in np.argsort(views.pan[candidates])], sampler, choice)
+        orbit = _aligned(
+            Orbit.of(views, candidates),
+            [cutouts[i] for i in np.argsort(views.pan[candidates])],
+            sampler,
+            choice,
+        )
     advance(_STAGES)
     mean, worst = (float(scores.mean()), float(scores.min())) if len(scores) else (None, None)
-    report = BuildReport(len(choice.samples), time.perf_counter() - started, len(scores), mean, worst)
+    report = BuildReport(
+        len(choice.samples), time.perf_counter() - started, len(scores), mean, worst
+    )
     look = (capture.survey.colours, sampler.exposure, capture.zoom, reduction)
-    return Model(Contents(views.shape, *look, bank, orbit, sampler.surface, choice.samples, report), views.files)
+    return Model(
+        Contents(views.shape, *look, bank, orbit, sampler.surface, choice.samples, report),
+        views.files,
+    )
 
 
 def _measured(sampler: Sampler, count: int) -> tuple[Choice, Float64]:
@@ -83,18 +108,24 @@ def _reach(sampler: Sampler, quality: float, most: int) -> tuple[Choice, Float64
     """The fewest samples, to about a tenth, that reach the quality."""
     failed, count, best = 0, min(_FEWEST_SAMPLES, most), -math.inf
     while True:
-        choice, scores = _measured(sampler, count)
+        scores = _measured(sampler, count)[1]
         if not len(scores) or scores.mean() >= quality:
             break
         best = max(best, float(scores.mean()))
         if count == most:
-            raise InputError(f"quality {quality:g} dB is out of reach: with up to {most} samples the best is {best:.1f} dB")
+            raise InputError(
+                f"quality {quality:g} dB is out of reach: with {most} samples the best is {best:.1f} dB"
+            )
         failed, count = count, min(2 * count, most)
     if not len(scores) and failed:
-        raise InputError(f"quality {quality:g} dB is out of reach short of storing every view: the best is {best:.1f} dB")
+        raise InputError(
+            f"quality {quality:g} dB is out of reach without storing every view; the best is {best:.1f}"
+        )
     while failed and count - failed > max(1, count // 10):
         middle = (failed + count) // 2
-        failed, count = (failed, middle) if _measured(sampler, middle)[1].mean() >= quality else (middle, count)
+        failed, count = (
+            (failed, middle) if _measured(sampler, middle)[1].mean() >= quality else (middle, count)
+        )
     return _measured(sampler, count)
 
 
@@ -111,8 +142,14 @@ def _aligned(orbit: Orbit, cutouts: Sequence[Cutout], sampler: Sampler, choice: 
             down, across = np.gradient((gain * drawn + truth) / 2)
             outwards = across * (x - camera.principal[0]) + down * (y - camera.principal[1])
             slopes = np.stack([-across, -down, -outwards, drawn]).reshape(4, -1)
-            *shift, zoom, gain = np.linalg.lstsq(slopes @ slopes.T, slopes @ truth.ravel(), rcond=None)[0]
-            camera = replace(camera, principal=camera.principal + np.clip(shift, -1, 1), scale=camera.scale * np.exp(np.clip(zoom, -0.02, 0.02)))
+            *shift, zoom, gain = np.linalg.lstsq(
+                slopes @ slopes.T, slopes @ truth.ravel(), rcond=None
+            )[0]
+            camera = replace(
+                camera,
+                principal=camera.principal + np.clip(shift, -1, 1),
+                scale=camera.scale * np.exp(np.clip(zoom, -0.02, 0.02)),
+            )
         row[1:3] += (camera.principal - cutout.camera.principal) * cutout.factor
         row[3:] = row[3] * camera.scale[0] / cutout.camera.scale[0], np.clip(gain, 0.7, 1.4)
     return replace(orbit, frames=frames)

@@ -81,7 +81,13 @@ class Model:
         shape = scaled_shape(self.shape, check.number_within(zoom, "zoom", 1e-3, 64))
         check.check_size(*shape, "the picture")
         painter, channels = self._painter(zoom), self.contents.colours + bool(alpha)
-        backdrop = None if alpha else painter.backdrop(camera, shape) if background is None else _plain(background)
+        backdrop = (
+            None
+            if alpha
+            else painter.backdrop(camera, shape)
+            if background is None
+            else _plain(background)
+        )
         camera = camera if zoom == 1 else camera.resampled(zoom)
         picture = painter.paint(camera, shape, channels, backdrop, thread_count(threads), exposure)
         return picture[..., 0] if channels == 1 else picture
@@ -101,17 +107,23 @@ class Model:
         shape, surface = scaled_shape(self.shape, contents.scale), contents.surface
         grid = Lattice(shape, spacing).on(surface.draw(camera.resampled(contents.scale), shape)[1])
         world = surface.locate(camera, rescale(grid, 1 / contents.scale))
-        nearest = sorted(self._painter(contents.scale).shares(camera.towards), key=lambda share: -share[1])
+        nearest = sorted(
+            self._painter(contents.scale).shares(camera.towards), key=lambda share: -share[1]
+        )
         graphs = []
         for sample, _ in (nearest * 2)[: max(2, min(3, len(nearest)))]:
             seen_by = contents.orbit.camera(*contents.samples[sample].pose)[0]
             points = seen_by.project(world)
             image = grey(self.draw(seen_by.resampled(contents.scale), shape, contents.scale))
             jets = contents.bank.jets(image, rescale(points, contents.scale), "constant", threads=1)
-            graphs.append(Graph(points, jets, self.shape, contents.bank, contents.scale, spacing, seen_by))
+            graphs.append(
+                Graph(points, jets, self.shape, contents.bank, contents.scale, spacing, seen_by)
+            )
         return replace(interpolate(graphs, camera), edges=grid_edges(grid, spacing))
 
-    def draw(self, camera: Camera, shape: tuple[int, int], zoom: float, maps: Float32 | None = None) -> Float32:
+    def draw(
+        self, camera: Camera, shape: tuple[int, int], zoom: float, maps: Float32 | None = None
+    ) -> Float32:
         """Layers from any camera, unchecked, for jetview's own jobs; `zoom` says how fine they are."""
         channels, exposure = self.contents.colours + 1, self.contents.exposure
         return unpack(self._painter(zoom).paint(camera, shape, channels, None, 1, exposure, maps))
@@ -119,11 +131,15 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the whole file or nothing. A file of the capture is never replaced."""
         target = Path(path)
-        if target.exists() and any(Path(name).exists() and target.samefile(name) for name in self._sources):
+        if target.exists() and any(
+            Path(name).exists() and target.samefile(name) for name in self._sources
+        ):
             raise InputError(f"{target} is one of the inputs; choose another name for the model")
         storage.write(self.contents, target)
 
-    def _camera(self, pan: float | None, tilt: float | None, camera: Camera | None) -> tuple[Camera, float]:
+    def _camera(
+        self, pan: float | None, tilt: float | None, camera: Camera | None
+    ) -> tuple[Camera, float]:
         orbit = self.contents.orbit
         if camera is None:
             if pan is None:
@@ -131,7 +147,9 @@ class Model:
             camera, exposure = orbit.camera(*orbit.checked(pan, tilt))
             return camera, exposure * self.contents.exposure
         if not isinstance(camera, Camera) or camera.rotation.ndim != 2 or not (pan is tilt is None):
-            raise TypeError("camera must be one Camera, such as views.cameras[i], without pan or tilt")
+            raise TypeError(
+                "camera must be one Camera, such as views.cameras[i], without pan or tilt"
+            )
         pose = orbit.checked(*orbit.pose_of(camera))
         # Each fit of a ring has its own origin and unit, so only the pan carries over.
         if camera.fitted and orbit.frames is not None:
@@ -145,7 +163,9 @@ class Model:
         contents = self.contents
         detail = min(1.0, 2.0 ** math.ceil(math.log2(zoom * contents.reduction) - 0.05))
         if detail not in self._painters:
-            surface = replace(contents.surface, softness=max(1.0, contents.surface.softness * detail))
+            surface = replace(
+                contents.surface, softness=max(1.0, contents.surface.softness * detail)
+            )
             textures = [sample.texture(surface, detail) for sample in contents.samples]
             self._painters[detail] = Painter(surface, contents.samples, textures)
         return self._painters[detail]
@@ -155,7 +175,9 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     """Reads a `.jv` file. It holds only pictures and numbers, so loading never runs code."""
     model = Model(storage.read(Path(path)))
     try:
-        model.render(*model.contents.orbit.nearest_covered(0, 0), zoom=min(1, 256 / max(model.shape)))
+        model.render(
+            *model.contents.orbit.nearest_covered(0, 0), zoom=min(1, 256 / max(model.shape))
+        )
     except (ValueError, OSError, ArithmeticError) as error:
         raise InputError(f"{path} is damaged: {first_line(error)}") from None
     return model
@@ -172,4 +194,8 @@ def _plain(colour: ArrayLike) -> Float32 | None:
     levels = np.asarray(colour, np.float32)
     if levels.shape not in ((), (3,)) or not ((levels >= 0) & (levels <= 255)).all():
         raise ValueError(f"background must be one level or three, from 0 to 255, got {colour!r}")
-    return np.ones((3, BACKDROP_SIDE, BACKDROP_SIDE), np.float32) * levels.reshape(-1, 1, 1) if levels.any() else None
+    return (
+        np.ones((3, BACKDROP_SIDE, BACKDROP_SIDE), np.float32) * levels.reshape(-1, 1, 1)
+        if levels.any()
+        else None
+    )

@@ -10,6 +10,7 @@ from jetview.geometry.camera import Camera, angle_between, rotation_from_angles,
 from jetview.kernels import arguments as check
 from jetview.views.viewset import ViewSet
 
+_LENS = ("scale", "principal", "offset", "distance")
 _RING_SPREAD = 2.0  # degrees of tilt within which views are one ring
 _FITTED_TILT_DOUBT = 6.0  # two fits of one ring can differ by this much
 
@@ -35,14 +36,32 @@ class Orbit:
         is_ring = high - low < _RING_SPREAD
         if not is_ring:
             low, high = max(low - 1, -90), 90 if high > 90 - reach else high + 1
-        typical = Camera(np.eye(3), *(np.median(a, axis=0) for a in (cameras.scale, cameras.principal, cameras.offset, cameras.distance)))
+        typical = replace(
+            cameras[0],
+            fitted=False,
+            **{name: np.median(getattr(cameras, name), axis=0) for name in _LENS},
+        )
         roll = rolls[np.abs(wrap_degrees(rolls[:, None] - rolls)).sum(1).argmin()]
         frames = None
         if is_ring and cameras.fitted:
             order = spread[np.argsort(views.pan[spread])]
-            frames = np.column_stack([views.pan, cameras.principal, cameras.scale[:, 0], np.ones(len(views))])[order]
-        offset, poses = float(np.median(cameras.tilt - views.tilt)), np.column_stack([views.pan, views.tilt])
-        return cls(typical, float(roll), views.poses.sense, offset, poses[spread], reach, (low, high), frames)
+            frames = np.column_stack(
+                [views.pan, cameras.principal, cameras.scale[:, 0], np.ones(len(views))]
+            )[order]
+        offset, poses = (
+            float(np.median(cameras.tilt - views.tilt)),
+            np.column_stack([views.pan, views.tilt]),
+        )
+        return cls(
+            typical,
+            float(roll),
+            views.poses.sense,
+            offset,
+            poses[spread],
+            reach,
+            (low, high),
+            frames,
+        )
 
     @property
     def is_ring(self) -> bool:
@@ -70,13 +89,23 @@ class Orbit:
             raise ValueError(f"tilt is needed: this model covers {low:.0f} to {high:.0f} degrees")
         tilt = self.usual_tilt if tilt is None else check.number_within(tilt, "tilt", -90, 90)
         if self.is_ring:
-            if abs(tilt - self.usual_tilt) > (_RING_SPREAD if self.frames is None else _FITTED_TILT_DOUBT):
-                raise ValueError(f"tilt {tilt:g} is outside the capture, one ring at tilt {self.usual_tilt:.1f}; leave tilt out")
+            if abs(tilt - self.usual_tilt) > (
+                _RING_SPREAD if self.frames is None else _FITTED_TILT_DOUBT
+            ):
+                raise ValueError(
+                    f"tilt {tilt:g} is outside the capture, one ring at tilt "
+                    f"{self.usual_tilt:.1f}; leave tilt out"
+                )
             tilt = self.usual_tilt
         elif not low <= tilt <= high:
-            raise ValueError(f"tilt {tilt:g} is outside the capture, which covers {low:.0f} to {high:.0f} degrees")
+            raise ValueError(
+                f"tilt {tilt:g} is outside the capture, which covers {low:.0f} to {high:.0f} degrees"
+            )
         if (gap := self.gap(pan, tilt)[0]) > self.reach:
-            raise ValueError(f"pan {pan:g} at tilt {tilt:g} is outside the capture: the nearest view is {gap:.0f} degrees away")
+            raise ValueError(
+                f"pan {pan:g} at tilt {tilt:g} is outside the capture: "
+                f"the nearest view is {gap:.0f} degrees away"
+            )
         return pan, tilt
 
     def nearest_covered(self, pan: float, tilt: float) -> tuple[float, float]:
@@ -85,7 +114,9 @@ class Orbit:
         return (pan % 360, tilt) if gap <= self.reach else tuple(self.poses[nearest].tolist())
 
     def pose_of(self, camera: Camera) -> tuple[float, float]:
-        return float(self.sense * camera.pan % 360), float(np.clip(camera.tilt - self.tilt_offset, -90, 90))
+        return float(self.sense * camera.pan % 360), float(
+            np.clip(camera.tilt - self.tilt_offset, -90, 90)
+        )
 
     def camera(self, pan: float, tilt: float) -> tuple[Camera, float]:
         """The camera, and the exposure there."""
@@ -93,7 +124,9 @@ class Orbit:
         if self.frames is None:
             return replace(self.lens, rotation=rotation), 1.0
         x, y, scale, exposure = _spline(self.frames, pan)
-        return replace(self.lens, rotation=rotation, principal=np.array([x, y]), scale=np.full(2, scale)), exposure
+        return replace(
+            self.lens, rotation=rotation, principal=np.array([x, y]), scale=np.full(2, scale)
+        ), exposure
 
 
 def _spline(table: Float64, pan: float) -> Float64:
@@ -102,7 +135,12 @@ def _spline(table: Float64, pan: float) -> Float64:
     rows = table[index % len(table)]
     pans, values = rows[:, 0] + 360 * (index // len(table)), rows[:, 1:]
     span = pans[2] - pans[1]
-    t, slopes = (pan - pans[1]) / span, (values[2:] - values[:2]) * (span / (pans[2:] - pans[:2]))[:, None]
+    t, slopes = (
+        (pan - pans[1]) / span,
+        (values[2:] - values[:2]) * (span / (pans[2:] - pans[:2]))[:, None],
+    )
     rise = values[2] - values[1]
-    curve: Float64 = values[1] + t * rise + t * (1 - t) * ((1 - t) * (slopes[0] - rise) + t * (rise - slopes[1]))
+    curve: Float64 = (
+        values[1] + t * rise + t * (1 - t) * ((1 - t) * (slopes[0] - rise) + t * (rise - slopes[1]))
+    )
     return curve

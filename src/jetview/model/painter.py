@@ -16,7 +16,9 @@ _SAME_ROLL = 10  # degrees
 
 
 class Painter:
-    def __init__(self, surface: Surface, samples: Sequence[Sample], textures: Sequence[Texture]) -> None:
+    def __init__(
+        self, surface: Surface, samples: Sequence[Sample], textures: Sequence[Texture]
+    ) -> None:
         cameras = Camera.stack([sample.camera for sample in samples])
         self._towards, self._rolls = cameras.towards.astype(np.float32), cameras.roll
         texels, matrices = zip(*textures, strict=True)
@@ -34,10 +36,22 @@ class Painter:
             return self._flat
         roll, blend = camera.roll, np.zeros_like(self._backdrops[0])
         for sample, weight in self.shares(camera.towards):
-            blend += weight * _turned(self._backdrops[sample], float(roll - self._rolls[sample]), shape)
-        return blend
+            blend += weight * _turned(
+                self._backdrops[sample], float(roll - self._rolls[sample]), shape
+            )
+        flat: Float32 | None = blend
+        return flat
 
-    def paint(self, camera: Camera, shape: tuple[int, ...], channels: int, backdrop: Float32 | None, threads: int, exposure: float, maps: Float32 | None = None) -> Bytes:
+    def paint(
+        self,
+        camera: Camera,
+        shape: tuple[int, ...],
+        channels: int,
+        backdrop: Float32 | None,
+        threads: int,
+        exposure: float,
+        maps: Float32 | None = None,
+    ) -> Bytes:
         """(H, W, channels); two or four channels include alpha. `maps` takes `Surface.draw`'s."""
         out = np.empty((shape[0], shape[1], channels), np.uint8)
         self._renderer.picture(lens_of(camera), exposure, backdrop, out, maps, threads)
@@ -50,5 +64,8 @@ def _turned(backdrop: Float32, degrees: float, shape: tuple[int, ...]) -> Float3
     middle = (BACKDROP_SIDE - 1) / 2
     y, x = np.mgrid[:BACKDROP_SIDE, :BACKDROP_SIDE] - middle
     z = (x * shape[1] + 1j * y * shape[0]) * np.exp(1j * np.radians(degrees))
-    x, y = (np.rint(np.clip(v + middle, 0, 2 * middle)).astype(int) for v in (z.real / shape[1], z.imag / shape[0]))
+    x, y = (
+        np.rint(np.clip(v + middle, 0, 2 * middle)).astype(int)
+        for v in (z.real / shape[1], z.imag / shape[0])
+    )
     return backdrop[:, y, x]

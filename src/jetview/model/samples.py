@@ -9,8 +9,8 @@ from PIL import Image, ImageChops
 
 from jetview.arrays import Bytes, Float32, Float64
 from jetview.geometry.camera import Camera
-from jetview.model.cutout import Cutout
 from jetview.geometry.lens import screen_matrix
+from jetview.model.cutout import Cutout
 from jetview.model.surface import Surface
 from jetview.pictures.filters import blur, fill_in, least_around
 from jetview.pictures.frames import Frame
@@ -31,7 +31,9 @@ class Sample:
     pose: tuple[float, float]  # its pan and tilt, as the capture labels them
 
     @classmethod
-    def of(cls, cutout: Cutout, backdrop: Bytes, pose: tuple[float, float], white: float) -> "Sample":
+    def of(
+        cls, cutout: Cutout, backdrop: Bytes, pose: tuple[float, float], white: float
+    ) -> "Sample":
         coverage = cutout.layers[-1]
         colours = fill_in(cutout.layers[:-1] * (coverage / np.float32(white)), coverage**2)
         colours += np.float32(_SHARPENING) * (colours - blur(colours))
@@ -60,13 +62,21 @@ class Sample:
 
         def enlarged(levels: Float32) -> Image.Image:
             box = (0, 0, size[0] * reduction, size[1] * reduction)
-            return Image.fromarray((levels + 0.5).astype(np.uint8)).resize(size, Image.Resampling.BILINEAR, box)
+            return Image.fromarray((levels + 0.5).astype(np.uint8)).resize(
+                size, Image.Resampling.BILINEAR, box
+            )
 
         image = image.resize(size, Image.Resampling.LANCZOS, whole).convert("RGB")
         if (darkest := surface.light[-1]) < 1:
-            dimming = 255 * darkest / fill_in((light * coverage)[None] / 255, coverage)[0].clip(darkest, 1)
+            dimming = (
+                255
+                * darkest
+                / fill_in((light * coverage)[None] / 255, coverage)[0].clip(darkest, 1)
+            )
             # Half a level more, since the product is rounded down.
-            image = ImageChops.multiply(image.point(lambda v: v + 0.5 / darkest), enlarged(dimming).convert("RGB"))
+            image = ImageChops.multiply(
+                image.point(lambda v: v + 0.5 / darkest), enlarged(dimming).convert("RGB")
+            )
         low, span = surface.depth_range
         image.putalpha(enlarged(255 * ((least_around(depth) - low) / span).clip(0, 1)))
         matrix = screen_matrix(camera)
@@ -82,6 +92,14 @@ def backdrop_of(frame: Frame, cutout: Cutout, white: float) -> Bytes:
         return np.zeros((3, BACKDROP_SIDE, BACKDROP_SIDE), np.uint8)
     covered = crop_and_zoom(cutout.layers[-1:], -cutout.corner, 1, layers.shape[1:])[0]
     layers *= least_around(covered == 0)
-    small = np.array([Image.fromarray(plane).resize((BACKDROP_SIDE,) * 2, Image.Resampling.BOX) for plane in layers])
-    colours = np.broadcast_to(fill_in(small[:-1], small[-1]) / white, (3, BACKDROP_SIDE, BACKDROP_SIDE))
-    return (255 * colours.clip(0, 1) + 0.5).astype(np.uint8)
+    small = np.array(
+        [
+            Image.fromarray(plane).resize((BACKDROP_SIDE,) * 2, Image.Resampling.BOX)
+            for plane in layers
+        ]
+    )
+    colours = np.broadcast_to(
+        fill_in(small[:-1], small[-1]) / white, (3, BACKDROP_SIDE, BACKDROP_SIDE)
+    )
+    levels: Bytes = (255 * colours.clip(0, 1) + 0.5).astype(np.uint8)
+    return levels

@@ -36,7 +36,15 @@ def psnr(squared_errors: Sequence[float] | Float64) -> Float64:
 class Sampler:
     """`candidates` are evenly spread views, and `cutouts` those views at a size that is quick to draw."""
 
-    def __init__(self, views: ViewSet, candidates: Indices, cutouts: Sequence[Cutout], surface: Surface, reduction: int, workers: Workers) -> None:
+    def __init__(
+        self,
+        views: ViewSet,
+        candidates: Indices,
+        cutouts: Sequence[Cutout],
+        surface: Surface,
+        reduction: int,
+        workers: Workers,
+    ) -> None:
         self._views, self._candidates, self._cutouts = views, candidates, cutouts
         self._reduction, self._workers, self.surface = reduction, workers, surface
         self._towards = views.cameras.towards[candidates]
@@ -52,8 +60,13 @@ class Sampler:
             backdrop = backdrop_of(views.capture.frames[view], cutout, max(self._white, 1))
             if cutout.factor != self._reduction:
                 cutout = cut_out(views.capture, view, views.cameras[view], self._reduction)
-            sample = Sample.of(cutout, backdrop, (float(views.pan[view]), float(views.tilt[view])), self._white)
-            self._made[place] = sample, sample.texture(self.surface, self._reduction / self._cutouts[0].factor)
+            sample = Sample.of(
+                cutout, backdrop, (float(views.pan[view]), float(views.tilt[view])), self._white
+            )
+            self._made[place] = (
+                sample,
+                sample.texture(self.surface, self._reduction / self._cutouts[0].factor),
+            )
         return self._made[place]
 
     def _choice(self, places: Indices) -> Choice:
@@ -74,11 +87,14 @@ class Sampler:
             difference = np.subtract(*self.drawn(painter, cutout, cutout.camera))
             return float(np.vdot(difference, difference))
 
-        return np.array(self._workers.map(error, self._cutouts)) + 1e-9
+        errors: Float64 = np.array(self._workers.map(error, self._cutouts)) + 1e-9
+        return errors
 
     def error_with(self, count: int) -> float:
         """With this many evenly spread samples."""
-        return float(np.sqrt(self._errors(self._choice(place_samples(self._towards, count)))).mean())
+        return float(
+            np.sqrt(self._errors(self._choice(place_samples(self._towards, count)))).mean()
+        )
 
     def choose(self, count: int) -> Choice:
         """Evenly spread, or closer together where the error is high if that measures better."""
@@ -89,7 +105,11 @@ class Sampler:
         nearby = np.exp((self._towards @ self._towards.T - 1) * count / 1.5)
         need = (nearby @ errors / nearby.sum(1)) ** 0.3
         adapted = self._choice(place_samples(self._towards, count, need))
-        return adapted if np.sqrt(self._errors(adapted)).mean() < 0.99 * np.sqrt(errors).mean() else even
+        return (
+            adapted
+            if np.sqrt(self._errors(adapted)).mean() < 0.99 * np.sqrt(errors).mean()
+            else even
+        )
 
     def unseen(self, choice: Choice, most: int = _QUALITY_VIEWS) -> list[int]:
         """Views that are not stored; where there are enough, ones that did not shape the surface either."""
@@ -113,7 +133,11 @@ class Sampler:
                 break
             best, least = softness, error
         painter, self.surface = scorer(best), replace(self.surface, softness=best)
-        return psnr(self._workers.map(lambda view: self._miss(painter, *self._picture(view)), self.unseen(choice)))
+        return psnr(
+            self._workers.map(
+                lambda view: self._miss(painter, *self._picture(view)), self.unseen(choice)
+            )
+        )
 
     def _picture(self, view: int) -> tuple[Camera, Float32]:
         picture, done = self._views.capture.frames[view].read(self._reduction)
@@ -122,5 +146,7 @@ class Sampler:
 
     def _miss(self, painter: Painter, camera: Camera, colours: Float32) -> float:
         shape, channels = colours.shape[1:], len(self._cutouts[0].layers) - 1
-        picture = painter.paint(camera, shape, channels, painter.backdrop(camera, shape), 1, self.exposure)
+        picture = painter.paint(
+            camera, shape, channels, painter.backdrop(camera, shape), 1, self.exposure
+        )
         return float(np.mean((unpack(picture)[:-1] - colours) ** 2))

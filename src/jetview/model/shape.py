@@ -11,8 +11,8 @@ from jetview import _core
 from jetview.arrays import Float32, Float64
 from jetview.errors import InputError
 from jetview.geometry.camera import Camera, angle_between
-from jetview.model.cutout import Cutout
 from jetview.geometry.lens import lens_of
+from jetview.model.cutout import Cutout
 from jetview.model.placement import spread_views
 from jetview.model.surface import Surface
 from jetview.parallel import Workers
@@ -21,7 +21,9 @@ from jetview.pictures.filters import blur
 _COARSE_SIDE, _MOST_VOXELS = 48, 200**3
 _DEPTH_MAPS, _CHECKED_VIEWS, _OUTLINE_VIEWS = 36, 32, 60
 _BASELINES, _WIDEST_BASELINE = (9.0, 18.0), 50.0  # degrees
-_NO_SOLID = "the silhouettes share no solid: check the views' angles, and their masks on a contact sheet"
+_NO_SOLID = (
+    "the silhouettes share no solid: check the views' angles, and their masks on a contact sheet"
+)
 Maps = list[tuple[Float32, Float32]]
 # In pixels of the cutouts:
 _PITCH, _TOLERANCE, _DEPTH_STEP, _BAND = 0.8, 0.055, 1.2, 2.5
@@ -60,13 +62,19 @@ def find_surfaces(cutouts: Sequence[Cutout], workers: Workers) -> list[Surface]:
     volumes = [hull]
     if depths:
         outlines = [silhouettes[i] for i in spread_views(cameras.towards, _OUTLINE_VIEWS)]
-        hollowed = _core.hollow(depths, outlines, _BAND * pixel, hull, grid.placement, workers.count)
+        hollowed = _core.hollow(
+            depths, outlines, _BAND * pixel, hull, grid.placement, workers.count
+        )
         lost = 1 - np.count_nonzero(hollowed < 0) / np.count_nonzero(hull < 0)
         volumes = [hull] if lost > 0.9 else [hollowed, hull] if lost > 0.03 else [hollowed]
-    faces = min(_MOST_FACES, 5000 + int(_FACES_PER_PIXEL * max(c.layers[-1].sum() for c in cutouts)))
+    faces = min(
+        _MOST_FACES, 5000 + int(_FACES_PER_PIXEL * max(c.layers[-1].sum() for c in cutouts))
+    )
     surfaces = []
     for volume in volumes:
-        surface = Surface(*_core.surface(volume, grid.placement, _TOLERANCE / _PITCH * grid.pitch, faces))
+        surface = Surface(
+            *_core.surface(volume, grid.placement, _TOLERANCE / _PITCH * grid.pitch, faces)
+        )
         for _ in range(3):
             surface = Surface(surface.bare.pulled(silhouettes, pixel, workers.count), surface.faces)
         surfaces.append(surface)
@@ -100,19 +108,35 @@ def _bounds(cutouts: Sequence[Cutout], silhouettes: Maps, pixel: float, workers:
         radius = max(radius, 0.75 * float((size / cutout.camera.scale).max()))
     centre = np.linalg.lstsq(np.concatenate(rows), np.concatenate(targets), rcond=0.01)[0]
     coarse = Grid.around(centre - radius, centre + radius, 2 * radius / _COARSE_SIDE)
-    inside = np.argwhere(_carve(silhouettes, 1 + len(silhouettes) // 12, coarse, workers.count) < coarse.pitch)
+    inside = np.argwhere(
+        _carve(silhouettes, 1 + len(silhouettes) // 12, coarse, workers.count) < coarse.pitch
+    )
     if not len(inside):
         raise InputError(_NO_SOLID)
-    low, high = (coarse.origin + coarse.pitch * corner[::-1] for corner in (inside.min(0) - 1, inside.max(0) + 1))
-    return Grid.around(low, high, max(_PITCH * pixel, np.cbrt(np.prod(high - low) / _MOST_VOXELS), (high - low).max() / 500))
+    low, high = (
+        coarse.origin + coarse.pitch * corner[::-1]
+        for corner in (inside.min(0) - 1, inside.max(0) + 1)
+    )
+    return Grid.around(
+        low,
+        high,
+        max(_PITCH * pixel, np.cbrt(np.prod(high - low) / _MOST_VOXELS), (high - low).max() / 500),
+    )
 
 
-def _hull(silhouettes: Maps, checked: list[Cutout], grid: Grid, workers: Workers) -> tuple[Float32, Surface]:
+def _hull(
+    silhouettes: Maps, checked: list[Cutout], grid: Grid, workers: Workers
+) -> tuple[Float32, Surface]:
     """Masks and cameras have errors, so a point is cut away only by vote: more votes if they are rough."""
     for share in (_VOTES_IF_CLEAN, _VOTES_IF_ROUGH):
-        volume = _carve(silhouettes, 1 + math.ceil(share * len(silhouettes) - 0.4), grid, workers.count)
+        volume = _carve(
+            silhouettes, 1 + math.ceil(share * len(silhouettes) - 0.4), grid, workers.count
+        )
         surface = Surface(*_core.surface(volume, grid.placement, 0.1 * grid.pitch, _MOST_FACES))
-        if len(surface.faces) and np.mean(workers.map(partial(_outline_gap, surface), checked)) < _RAGGED:
+        if (
+            len(surface.faces)
+            and np.mean(workers.map(partial(_outline_gap, surface), checked)) < _RAGGED
+        ):
             break
     if not len(surface.faces):
         raise InputError(_NO_SOLID)
@@ -150,17 +174,34 @@ def _features(cutout: Cutout, gain: float) -> tuple[Float32, Float32]:
     """Fine detail, which shading hardly changes, and a little of the brightness."""
     colours = cutout.layers[:-1]
     smooth = blur(colours, 3)
-    planes = [*np.broadcast_to(colours - smooth, (3, *colours.shape[1:])), 0.1 * colours.sum(0) * 3 / len(colours)]
+    planes = [
+        *np.broadcast_to(colours - smooth, (3, *colours.shape[1:])),
+        0.1 * colours.sum(0) * 3 / len(colours),
+    ]
     return lens_of(cutout.camera), np.stack(planes, -1) * np.float32(gain)
 
 
 def _depth_maps(
-    cutouts: Sequence[Cutout], towards: Float64, references: list[int], hull: Float32, outer: Surface, grid: Grid, workers: Workers
+    cutouts: Sequence[Cutout],
+    towards: Float64,
+    references: list[int],
+    hull: Float32,
+    outer: Surface,
+    grid: Grid,
+    workers: Workers,
 ) -> Maps:
     groups = [[view, *others] for view in references if (others := _neighbour_pairs(towards, view))]
-    brightness = np.mean([cutouts[view].layers[:-1].mean() / cutouts[view].layers[-1].mean() for view in references])
+    brightness = np.mean(
+        [cutouts[view].layers[:-1].mean() / cutouts[view].layers[-1].mean() for view in references]
+    )
     needed = sorted({view for group in groups for view in group})
-    features = dict(zip(needed, workers.map(lambda v: _features(cutouts[v], _FEATURE_GAIN / brightness), needed), strict=True))
+    features = dict(
+        zip(
+            needed,
+            workers.map(lambda v: _features(cutouts[v], _FEATURE_GAIN / brightness), needed),
+            strict=True,
+        )
+    )
 
     def depth_map(group: list[int]) -> tuple[Float32, Float32]:
         cutout = cutouts[group[0]]

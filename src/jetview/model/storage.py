@@ -36,7 +36,9 @@ def quantised(surface: Surface) -> Surface:
 
 def _pack_vertices(vertices: Float32) -> tuple[Array, Float64]:
     box = np.array([vertices.min(0), vertices.max(0)], np.float64)
-    return np.rint((vertices - box[0]) / np.maximum(box[1] - box[0], 1e-30) * _LEVELS).astype("<u2"), box
+    return np.rint((vertices - box[0]) / np.maximum(box[1] - box[0], 1e-30) * _LEVELS).astype(
+        "<u2"
+    ), box
 
 
 def _unpack_vertices(levels: Array, box: Float64) -> Float32:
@@ -50,7 +52,10 @@ def write(contents: Contents, path: Path) -> None:
     manifest = {
         "format": FORMAT,
         "version": VERSION,
-        **{name: getattr(contents, name) for name in ("shape", "colours", "exposure", "scale", "reduction")},
+        **{
+            name: getattr(contents, name)
+            for name in ("shape", "colours", "exposure", "scale", "reduction")
+        },
         "bank": asdict(contents.bank),
         "orbit": {name: getattr(orbit, name) for name in orbit.__dataclass_fields__},
         "surface": {"box": box, "light": surface.light, "softness": surface.softness},
@@ -85,13 +90,21 @@ def _plain(value: Any) -> Any:
 
 def read(path: Path) -> Contents:
     if not path.is_file():
-        raise InputError(f"{path} is a folder, not a model" if path.is_dir() else f"{path} does not exist")
+        raise InputError(
+            f"{path} is a folder, not a model" if path.is_dir() else f"{path} does not exist"
+        )
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
-                raise InputError(f"{path} is too large: it unpacks to more than {_MAX_BYTES >> 20} MB")
+                raise InputError(
+                    f"{path} is too large: it unpacks to more than {_MAX_BYTES >> 20} MB"
+                )
             names = archive.namelist()
-            manifest = json.loads(_member(archive, "manifest.json", _MAX_MANIFEST)) if "manifest.json" in names else None
+            manifest = (
+                json.loads(_member(archive, "manifest.json", _MAX_MANIFEST))
+                if "manifest.json" in names
+                else None
+            )
             if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
                 raise InputError(f"{path} is not a jetview model")
             if check.whole_number(manifest["version"], "version", 1) > VERSION:
@@ -106,7 +119,16 @@ def read(path: Path) -> Contents:
         raise InputError(f"{path} is damaged or is not a jetview model: {error}") from None
     except KeyError as error:
         raise InputError(f"{path} is damaged: it lacks {error.args[0]}") from None
-    except (ValueError, TypeError, OSError, EOFError, RuntimeError, OverflowError, zlib.error, Image.DecompressionBombError) as error:
+    except (
+        ValueError,
+        TypeError,
+        OSError,
+        EOFError,
+        RuntimeError,
+        OverflowError,
+        zlib.error,
+        Image.DecompressionBombError,
+    ) as error:
         raise InputError(f"{path} is damaged: {first_line(error)}") from None
 
 
@@ -133,7 +155,9 @@ def _array(archive: zipfile.ZipFile, name: str, dtype: str, row: tuple[int, ...]
 
 def _numbers(values: Any, name: str, *shape: int) -> Float64:
     array = np.array(values, np.float64)
-    if array.ndim != len(shape) or any(n not in (-1, m) or not m for n, m in zip(shape, array.shape, strict=True)):
+    if array.ndim != len(shape) or any(
+        n not in (-1, m) or not m for n, m in zip(shape, array.shape, strict=True)
+    ):
         raise ValueError(f"{name} has shape {array.shape}")
     if not (np.abs(array) < 1e12).all():
         raise ValueError(f"{name} is not finite")
@@ -141,9 +165,17 @@ def _numbers(values: Any, name: str, *shape: int) -> Float64:
 
 
 def _camera(values: dict[str, Any]) -> Camera:
-    pairs = (_numbers(values[name], name, 2) for name in ("scale", "principal", "offset"))
-    distance = np.inf if values["distance"] is None else check.number_within(values["distance"], "distance", 1e-9, 1e12)
-    return Camera(_numbers(values["rotation"], "rotation", 3, 3), *pairs, distance=np.array(distance))  # type: ignore[misc]
+    scale, principal, offset = (
+        _numbers(values[name], name, 2) for name in ("scale", "principal", "offset")
+    )
+    distance = (
+        np.inf
+        if values["distance"] is None
+        else check.number_within(values["distance"], "distance", 1e-9, 1e12)
+    )
+    return Camera(
+        _numbers(values["rotation"], "rotation", 3, 3), scale, principal, offset, np.array(distance)
+    )
 
 
 def _orbit(values: dict[str, Any]) -> Orbit:
@@ -177,11 +209,15 @@ def _samples(archive: zipfile.ZipFile, listed: list[dict[str, Any]], path: Path)
 
 
 def _version_1(archive: zipfile.ZipFile, manifest: dict[str, Any], path: Path) -> Contents:
-    height, width = (check.whole_number(side, "shape", 1, check.MAX_SIDE) for side in manifest["shape"])
+    height, width = (
+        check.whole_number(side, "shape", 1, check.MAX_SIDE) for side in manifest["shape"]
+    )
     check_pixel_count(height, width, path)
     look = manifest["surface"]
     surface = Surface(
-        _unpack_vertices(_array(archive, "vertices", "<u2", (3,)), _numbers(look["box"], "box", 2, 3)),
+        _unpack_vertices(
+            _array(archive, "vertices", "<u2", (3,)), _numbers(look["box"], "box", 2, 3)
+        ),
         _array(archive, "faces", "<i4", (3,)).cumsum(dtype=np.int32).reshape(-1, 3),
         tuple(_numbers(look["light"], "light", 8).tolist()),
         check.number_within(look["softness"], "softness", 1, 8),

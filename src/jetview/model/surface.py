@@ -48,10 +48,15 @@ class Surface:
         """The least depth that any camera sees, and the span of all."""
         return -1.2 * self.radius, 2.4 * self.radius
 
-    def renderer(self, textures: Sequence[Bytes] = (), matrices: ArrayLike = (), towards: ArrayLike = ()) -> _core.Renderer:
+    def renderer(
+        self, textures: Sequence[Bytes] = (), matrices: ArrayLike = (), towards: ArrayLike = ()
+    ) -> _core.Renderer:
         hiding = 4 * self.grain * 255 / self.depth_range[1]
         look = [3 * self.grain, hiding, self.softness if len(textures) else 1, *self.light]
-        rows = (np.array(values, np.float32).reshape(-1, n) for values, n in ((matrices, 16), (towards, 3), (look, 11)))
+        rows = (
+            np.array(values, np.float32).reshape(-1, n)
+            for values, n in ((matrices, 16), (towards, 3), (look, 11))
+        )
         return _core.Renderer(self.vertices, self.faces, textures, *rows)
 
     @cached_property
@@ -70,8 +75,13 @@ class Surface:
         depth = self.draw(camera.resampled(zoom, corner), (_LOOKUP_PIXELS + 10,) * 2)[0]
         # An outline pixel's centre may lie just beside the surface.
         depth = np.where(np.isinf(depth), least_around(depth), depth)
-        x, y = np.rint(np.clip((points + 0.5 - corner) * zoom - 0.5, 0, _LOOKUP_PIXELS + 9)).astype(int).T
-        return depth[y, x].astype(np.float64)
+        x, y = (
+            np.rint(np.clip((points + 0.5 - corner) * zoom - 0.5, 0, _LOOKUP_PIXELS + 9))
+            .astype(int)
+            .T
+        )
+        depths: Float64 = depth[y, x].astype(np.float64)
+        return depths
 
     def locate(self, camera: Camera, points: Float64) -> Float64:
         """The world points seen at these pixels; beside the object, at its mean depth."""

@@ -7,7 +7,9 @@ from jetview.arrays import Array, Float32
 
 def _neighbours(image: Array, axis: int) -> tuple[Array, Array]:
     index = np.arange(image.shape[axis])
-    return image.take(np.maximum(index - 1, 0), axis), image.take(np.minimum(index + 1, index[-1]), axis)
+    return image.take(np.maximum(index - 1, 0), axis), image.take(
+        np.minimum(index + 1, index[-1]), axis
+    )
 
 
 def blur(image: Float32, rounds: int = 1) -> Float32:
@@ -35,7 +37,8 @@ def fill_in(weighted: Float32, weight: Float32) -> Float32:
         padded = np.zeros((*image.shape[:-2], height + height % 2, width + width % 2), np.float32)
         padded[..., :height, :width] = image
         rows = padded[..., ::2, :] + padded[..., 1::2, :]
-        return rows[..., ::2] + rows[..., 1::2]
+        sums: Float32 = rows[..., ::2] + rows[..., 1::2]
+        return sums
 
     coarse = fill_in(halved(weighted), halved(weight)).repeat(2, -1).repeat(2, -2)
     lacking = np.maximum(0.3 - weight, 0)

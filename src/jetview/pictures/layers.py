@@ -93,7 +93,8 @@ def object_box(coverage: Float32) -> Float64:
     """(2, 2): the object's least and greatest (x, y), in pixel edges."""
     covered = coverage >= 0.5 * coverage.max()
     spans = [np.flatnonzero(covered.any(axis))[[0, -1]] for axis in (0, 1)]
-    return np.array(spans, np.float64).T + np.array([[0], [1]])
+    box: Float64 = np.array(spans, np.float64).T + np.array([[0], [1]])
+    return box
 
 
 def to_picture(layers: Float32, alpha: bool = False) -> Bytes:
@@ -130,7 +131,8 @@ def warp(layers: Float32, inverse: Float64, shape: tuple[int, int]) -> Float32:
     edges[:, 2] += 0.5 - 0.5 * inverse[:, :2].sum(1)
     affine, cubic = Image.Transform.AFFINE, Image.Resampling.BICUBIC
     planes = (
-        Image.fromarray(p).transform(shape[::-1], affine, edges.ravel(), cubic) for p in layers
+        Image.fromarray(p).transform(shape[::-1], affine, edges.ravel().tolist(), cubic)
+        for p in layers
     )
     return _bounded(np.stack([np.asarray(plane) for plane in planes]))
 

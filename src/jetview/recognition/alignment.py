@@ -23,7 +23,9 @@ _VERTICES, _FEWEST = 170, 10
 _MARGIN = 6
 _LARGEST_TURN = 12.0  # degrees in one correction
 # Turns about the picture's axes that give the operator two more views of the same points.
-_OTHER_VIEWS = np.array([[[1, 0, 0], [0, 1, 0]], [[0.87, 0, 0.5], [0, 1, 0]], [[1, 0, 0], [0, 0.87, 0.5]]])
+_OTHER_VIEWS = np.array(
+    [[[1, 0, 0], [0, 1, 0]], [[0.87, 0, 0.5], [0, 1, 0]], [[1, 0, 0], [0, 0.87, 0.5]]]
+)
 
 
 class Query:
@@ -34,11 +36,15 @@ class Query:
         self._mode = "constant" if isolated else "reflect"
         self._responses = {b: b.kernels.respond(image[None], self._mode, 1) for b in self.banks}
 
-    def match(self, bank: GaborBank, drawn: Float32, points: Float64, guesses: Float64, rounds: int) -> tuple[Matches, Float32]:
+    def match(
+        self, bank: GaborBank, drawn: Float32, points: Float64, guesses: Float64, rounds: int
+    ) -> tuple[Matches, Float32]:
         """Seeks the jets of `drawn` at `points`; also returns how strong each of those is."""
         targets = bank.kernels.jets(drawn[None], self._mode, points[None], None, 1)[0]
         index = np.zeros(len(points), np.int32)
-        found = bank.kernels.match(self._responses[bank], index, guesses, targets, rounds, 10 * RIDGE, 1)
+        found = bank.kernels.match(
+            self._responses[bank], index, guesses, targets, rounds, 10 * RIDGE, 1
+        )
         return found, np.linalg.norm(targets, axis=1)
 
     def behind(self, layers: Float32, corner: Float64) -> Float32:
@@ -66,7 +72,9 @@ class Alignment(NamedTuple):
     agreeing: Bools
 
 
-def align(query: Query, subject: Subject, placement: Placement, verify: bool, coarse: bool) -> Alignment | None:
+def align(
+    query: Query, subject: Subject, placement: Placement, verify: bool, coarse: bool
+) -> Alignment | None:
     """One round. `coarse` starts with the wide wavelets, for a placement that may be pixels off."""
     camera, size = placement.camera, np.array(query.image.shape[::-1])
     low, high = subject.bounds(placement)
@@ -100,8 +108,19 @@ def align(query: Query, subject: Subject, placement: Placement, verify: bool, co
     corrected = _corrected(placement, subject, world, found.points, weights)
     seen = corrected.camera.project(world)
     box = object_box(layers[-1]) + corner - 0.5 + (seen - points).mean(0)
-    means = (float(np.average(agreement[which], weights=telling[which] + 1e-9)) for which in (order, better))
-    return Alignment(corrected, *means, float(np.median(np.hypot(*(seen - points).T))), box, found.points, agreement > 0.6)
+    whole, part = (
+        float(np.average(agreement[which], weights=telling[which] + 1e-9))
+        for which in (order, better)
+    )
+    return Alignment(
+        corrected,
+        whole,
+        part,
+        float(np.median(np.hypot(*(seen - points).T))),
+        box,
+        found.points,
+        agreement > 0.6,
+    )
 
 
 def _operator(points: Float64) -> RecognitionOperator:
@@ -110,22 +129,37 @@ def _operator(points: Float64) -> RecognitionOperator:
         return RecognitionOperator(views)
     except InputError:  # a flat face, or a lone view without depth: any bulge completes the space
         offsets = points[:, :2] - points[:, :2].mean(0)
-        return RecognitionOperator(np.column_stack([offsets, np.vecdot(offsets, offsets) / 100]) @ _OTHER_VIEWS.mT)
+        return RecognitionOperator(
+            np.column_stack([offsets, np.vecdot(offsets, offsets) / 100]) @ _OTHER_VIEWS.mT
+        )
 
 
-def _corrected(placement: Placement, subject: Subject, world: Float64, found: Float64, weights: Float64) -> Placement:
+def _corrected(
+    placement: Placement, subject: Subject, world: Float64, found: Float64, weights: Float64
+) -> Placement:
     """One Gauss-Newton step for shift, scale and, where the subject can turn, pan and tilt."""
     camera = placement.camera
     seen, turned = camera.project(world), world @ camera.rotation.T
     slopes = [np.broadcast_to(axis, seen.shape) for axis in np.eye(2)] + [seen - camera.principal]
     level = rotation_from_angles(camera.pan, 0, 0)[0]
-    for axis in ([0, 0, -subject.sense], level)[: subject.freedom]:
-        slopes.append(np.radians(np.cross(camera.rotation @ axis, turned)[:, :2]) * camera.scale)
+    axes = np.array([[0, 0, -subject.sense], level])[: subject.freedom] @ camera.rotation.T
+    slopes += [np.radians(np.cross(axis, turned)[:, :2]) * camera.scale for axis in axes]
     rows = np.array(slopes).reshape(len(slopes), -1)
     weighted = rows * (weights / weights.sum()).repeat(2)
     damping = np.diag([1e-9, 1e-9, 1e-3, 2e-4, 2e-4][: len(rows)])
     step = np.linalg.solve(weighted @ rows.T + damping, weighted @ (found - seen).ravel())
-    step *= min(1, _LARGEST_TURN / max(np.abs(step[3:]).max(initial=0), 1e-9), 0.2 / max(abs(step[2]), 1e-9))
+    step *= min(
+        1, _LARGEST_TURN / max(np.abs(step[3:]).max(initial=0), 1e-9), 0.2 / max(abs(step[2]), 1e-9)
+    )
     pan, tilt = np.array([placement.pan, placement.tilt]) + np.r_[step[3:], 0, 0][:2]
     pan, tilt, rotation = subject.turned(placement, pan, tilt)
-    return Placement(pan, tilt, replace(camera, rotation=rotation, scale=camera.scale * np.exp(step[2]), principal=camera.principal + step[:2]))
+    return Placement(
+        pan,
+        tilt,
+        replace(
+            camera,
+            rotation=rotation,
+            scale=camera.scale * np.exp(step[2]),
+            principal=camera.principal + step[:2],
+        ),
+    )

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jetview import _core
-from jetview.arrays import Bytes, Float32, Float64, Indices
+from jetview.arrays import Bytes, Float32, Float64
 from jetview.graphs.graph import scaled_shape
 from jetview.kernels.bank import GaborBank
 from jetview.pictures.layers import crop_and_zoom, object_box
@@ -48,9 +48,13 @@ def _edges(channels: Float32, bank: GaborBank) -> Float32:
     """(rows, columns, features): which orientations stand out, whatever the contrast."""
     fine = replace(bank, scales=min(bank.scales, 2), k_max=bank.k_max * bank.ratio)
     cells = np.sqrt(sum(pooled(channel, fine, _CELL, "reflect") ** 2 for channel in channels))
-    roots = np.sqrt(cells / max(float(channels[0].mean()), 1e-9)).reshape(*cells.shape[:2], -1, bank.orientations)
+    roots = np.sqrt(cells / max(float(channels[0].mean()), 1e-9)).reshape(
+        *cells.shape[:2], -1, bank.orientations
+    )
     contrast = (roots - roots.mean(3, keepdims=True)).reshape(cells.shape)
-    edges: Float32 = contrast / np.sqrt(np.vecdot(contrast, contrast) + _FAINT ** 2)[..., None] / _EDGE_SPREAD
+    edges: Float32 = (
+        contrast / np.sqrt(np.vecdot(contrast, contrast) + _FAINT**2)[..., None] / _EDGE_SPREAD
+    )
     return edges
 
 
@@ -59,7 +63,10 @@ def _colours(channels: Float32) -> Float32:
     means = cell_means(channels.transpose(1, 2, 0), _CELL)
     level = np.maximum(means[..., :1], 0) + 0.05
     colours = np.zeros((*level.shape[:2], 3), np.float32)
-    colours[..., :1], colours[..., 1 : len(channels)] = np.log(level) / _BRIGHTNESS_SPREAD, means[..., 1:] / level / _HUE_SPREAD
+    colours[..., :1], colours[..., 1 : len(channels)] = (
+        np.log(level) / _BRIGHTNESS_SPREAD,
+        means[..., 1:] / level / _HUE_SPREAD,
+    )
     return colours
 
 
@@ -74,7 +81,13 @@ def pattern_of(layers: Float32, bank: GaborBank) -> Pattern:
     channels[0] += (1 - layers[-1]) * np.float32(0.35 * channels[0].sum() / layers[-1].sum())
     cells = np.argwhere(covered >= min(0.3, covered.max()))
     where = tuple(cells.T)
-    return Pattern(cells.astype(np.uint8), _edges(channels, bank)[where], colours[where], covered[where], corner)
+    return Pattern(
+        cells.astype(np.uint8),
+        _edges(channels, bank)[where],
+        colours[where],
+        covered[where],
+        corner,
+    )
 
 
 def _squared_distances(a: Float32, b: Float32) -> Float32:
@@ -87,8 +100,12 @@ def _typical(values: Float32, count: int) -> Float32:
     values = values[np.random.default_rng(0).permutation(len(values))[:10000]]
     codes = values[:count]
     for _ in range(6):
-        members = (_squared_distances(codes, values).argmin(0) == np.arange(len(codes))[:, None]).astype(np.float32)
-        codes = (members @ values + 1e-3 * codes) / (members.sum(1, keepdims=True) + np.float32(1e-3))
+        members = (
+            _squared_distances(codes, values).argmin(0) == np.arange(len(codes))[:, None]
+        ).astype(np.float32)
+        codes = (members @ values + 1e-3 * codes) / (
+            members.sum(1, keepdims=True) + np.float32(1e-3)
+        )
     return codes
 
 
@@ -105,10 +122,16 @@ class Detector:
         some = patterns[:: 1 + len(patterns) // 400]
         self._bank, self._corners = bank, np.array([pattern.corner for pattern in patterns])
         self._edge_codes = _typical(np.concatenate([p.edges for p in some]), _EDGE_CODES)
-        self._colour_codes = _typical(np.concatenate([p.colours[p.inner >= min(0.9, p.inner.max())] for p in some]), _COLOUR_CODES)
+        self._colour_codes = _typical(
+            np.concatenate([p.colours[p.inner >= min(0.9, p.inner.max())] for p in some]),
+            _COLOUR_CODES,
+        )
         self._is_grey = not self._colour_codes[:, 1:].any()
         coded = [self._coded(pattern) for pattern in patterns]
-        self._vertices, self._counts = np.concatenate([rows for rows, _ in coded]), np.array([len(rows) for rows, _ in coded])
+        self._vertices, self._counts = (
+            np.concatenate([rows for rows, _ in coded]),
+            np.array([len(rows) for rows, _ in coded]),
+        )
         self._shares = np.array([share for _, share in coded])
         self._starts = [0, *self._counts.cumsum().tolist()]
         self._span = int(self._vertices[:, 1:].max()) + 1
@@ -116,10 +139,17 @@ class Detector:
     def _coded(self, pattern: Pattern) -> tuple[Bytes, float]:
         """Rows of code, row and column, and the share of all the view's that they are."""
         edge = _squared_distances(pattern.edges, self._edge_codes).argmin(1)
-        colour = len(self._edge_codes) + _squared_distances(pattern.colours, self._colour_codes).argmin(1)
+        colour = len(self._edge_codes) + _squared_distances(
+            pattern.colours, self._colour_codes
+        ).argmin(1)
         # Colour changes slowly, so every second cell says enough.
         plain = (pattern.inner > 0.9) & (pattern.cells.sum(1) % 2 == 0)
-        rows = np.vstack([np.column_stack([edge, pattern.cells]), np.column_stack([colour, pattern.cells])[plain]])
+        rows = np.vstack(
+            [
+                np.column_stack([edge, pattern.cells]),
+                np.column_stack([colour, pattern.cells])[plain],
+            ]
+        )
         kept = np.random.default_rng(0).permutation(len(rows))[:_MOST_VERTICES]
         return rows[np.sort(kept)].astype(np.uint8), len(kept) / len(rows)
 
@@ -138,15 +168,28 @@ class Detector:
         shape = scaled_shape(layers.shape[1:], 1 / size)
         if min(shape) < 2 * _CELL:
             return np.full(len(self._counts), -np.inf), self._corners
-        channels = opponent(crop_and_zoom(layers, np.zeros(2), 1 / size, shape))[: 1 if self._is_grey else 3]
+        channels = opponent(crop_and_zoom(layers, np.zeros(2), 1 / size, shape))[
+            : 1 if self._is_grey else 3
+        ]
         colours, known = _colours(channels), slice(1 if len(channels) == 1 else 3)
-        evidence = np.vstack([_evidence(self._edge_codes, _edges(channels, self._bank)), _COLOUR_WEIGHT * _evidence(self._colour_codes[:, known], colours[..., known])])
+        evidence = np.vstack(
+            [
+                _evidence(self._edge_codes, _edges(channels, self._bank)),
+                _COLOUR_WEIGHT * _evidence(self._colour_codes[:, known], colours[..., known]),
+            ]
+        )
         rows, columns = colours.shape[:2]
         width = columns + self._span + _OVERHANG
-        maps = np.full((len(evidence), rows + self._span + _OVERHANG + 256 // width + 1, width), _NEUTRAL - 10, np.uint16)
+        maps = np.full(
+            (len(evidence), rows + self._span + _OVERHANG + 256 // width + 1, width),
+            _NEUTRAL - 10,
+            np.uint16,
+        )
         levels = (_NEUTRAL + _LEVELS_PER_NAT * evidence).clip(0, 255).reshape(-1, rows, columns)
         maps[:, _OVERHANG : _OVERHANG + rows, _OVERHANG : _OVERHANG + columns] = levels
-        scores, places = _core.best_places(maps, self._vertices, self._starts, max(rows - 4, 1) * width).T
+        scores, places = _core.best_places(
+            maps, self._vertices, self._starts, max(rows - 4, 1) * width
+        ).T
         cells = np.column_stack([places % width, places // width]) - _OVERHANG
         mean = scores / self._counts - _NEUTRAL
         return mean * np.sqrt(self._counts / self._shares), (_CELL * cells - self._corners) * size

@@ -44,7 +44,9 @@ def portrait(layers: Float32, bank: GaborBank) -> tuple[Float32, Float64]:
     box = object_box(layers[-1])
     side = float(np.diff(box, axis=0).max())
     image = np.stack([grey(layers), layers[-1]])
-    image = crop_and_zoom(image, box.mean(0) - side / 2, PORTRAIT_SIDE / side, (PORTRAIT_SIDE,) * 2)[0]
+    image = crop_and_zoom(
+        image, box.mean(0) - side / 2, PORTRAIT_SIDE / side, (PORTRAIT_SIDE,) * 2
+    )[0]
     image /= max(float(np.sqrt((image**4).sum() / max((image**2).sum(), 1e-30))) / 0.75, 1e-30)
     brightness = cell_means(image[..., None], PORTRAIT_CELL)
     return np.dstack([np.sqrt(pooled(image, bank, PORTRAIT_CELL)), brightness]), box

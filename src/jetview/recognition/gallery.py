@@ -62,12 +62,19 @@ class _Frame(NamedTuple):
 class Gallery:
     """Objects by name: each a `Model`, or a `ViewSet` of a few labelled views."""
 
-    def __init__(self, objects: Mapping[str, Model | ViewSet], bank: GaborBank | None = None, threads: int | None = None) -> None:
+    def __init__(
+        self,
+        objects: Mapping[str, Model | ViewSet],
+        bank: GaborBank | None = None,
+        threads: int | None = None,
+    ) -> None:
         if not objects:
             raise ValueError("objects is empty: a gallery needs at least one")
         for name, source in objects.items():
             if not isinstance(source, Model | ViewSet):
-                raise TypeError(f"{name!r} must be a Model or a ViewSet, got {type(source).__name__}")
+                raise TypeError(
+                    f"{name!r} must be a Model or a ViewSet, got {type(source).__name__}"
+                )
         self.names, self._bank = list(objects), job_bank(bank)
         with Workers(threads) as workers:
             studies = workers.map(self._study, objects.values())
@@ -88,13 +95,20 @@ class Gallery:
             portraits.append(cells)
             patterns.append(pattern_of(layers, self._bank))
         poses = np.array([placement[:2] for placement, _ in views])
-        resemblance = Resemblance(portraits, poses, self._bank) if isinstance(source, ViewSet) else None
+        resemblance = (
+            Resemblance(portraits, poses, self._bank) if isinstance(source, ViewSet) else None
+        )
         return _Study(subject, views, [gist(cells) for cells in portraits], patterns, resemblance)
 
     def __len__(self) -> int:
         return len(self.names)
 
-    def recognize(self, image: ArrayLike | View | str | os.PathLike[str], threshold: float = 0.5, verify: bool = True) -> Match:
+    def recognize(
+        self,
+        image: ArrayLike | View | str | os.PathLike[str],
+        threshold: float = 0.5,
+        verify: bool = True,
+    ) -> Match:
         """The best match for a picture or a picture file; unknown if it scores below `threshold`.
 
         An object on a plain backdrop may have any size. On clutter, or partly hidden, it is sought
@@ -111,7 +125,9 @@ class Gallery:
         best = {match.name: match for match in sorted(matches, key=lambda match: match.score)}
         ranked = sorted(best.values(), key=lambda match: -match.score)
         if not ranked or ranked[0].score < threshold:
-            return Match(None, ranked[0].score if ranked else 0.0, runners_up=tuple(ranked[:_RUNNERS_UP]))
+            return Match(
+                None, ranked[0].score if ranked else 0.0, runners_up=tuple(ranked[:_RUNNERS_UP])
+            )
         return replace(ranked[0], runners_up=tuple(ranked[1 : 1 + _RUNNERS_UP]))
 
     def _isolated(self, picture: Array, verify: bool) -> list[Match]:
@@ -122,7 +138,10 @@ class Gallery:
         except InputError:
             return []
         cells, box = portrait(layers, self._bank)
-        distances, edges = self._shortlist.distances(cells), tuple((box * factor - 0.5).ravel().tolist())
+        distances, edges = (
+            self._shortlist.distances(cells),
+            tuple((box * factor - 0.5).ravel().tolist()),
+        )
         shortlist = np.argsort(np.minimum.reduceat(distances, self._firsts[:-1]))[:_SHORTLIST]
         close_up = cache(partial(self._close_up, layers, box, factor))
         matches, tries = [], _SHORTLIST_ALIGNED
@@ -137,10 +156,22 @@ class Gallery:
                 seen = (box * factor - frame.corner) * frame.zoom
                 found = self._refined(query, number, _laid_on(known, seen), verify)
                 tries = 0 if found and found.whole > _CERTAIN else tries - 1
-                matches += [self._match(name, found, _score(1 - found.whole, 1 - _WHOLE_AGREES), frame)] if found else []
+                matches += (
+                    [self._match(name, found, _score(1 - found.whole, 1 - _WHOLE_AGREES), frame)]
+                    if found
+                    else []
+                )
             else:  # a runner-up by its looks alone, which never suffice
                 pan, tilt, _ = known.placement
-                matches.append(Match(name, 0.4 * _score(distances[own].min(), 0.05), float(pan), float(tilt), edges))
+                matches.append(
+                    Match(
+                        name,
+                        0.4 * _score(distances[own].min(), 0.05),
+                        float(pan),
+                        float(tilt),
+                        edges,
+                    )
+                )
         return matches
 
     def _close_up(self, layers: Float32, box: Float64, factor: int) -> tuple[Query, _Frame]:
@@ -154,36 +185,63 @@ class Gallery:
     def _searched(self, picture: Array, verify: bool) -> list[Match]:
         zoom = min(self._scale, _SEARCHED_SIDE / max(picture.shape[:2]))
         factor, frame = max(1, int(0.5 / zoom)), _Frame(zoom, np.zeros(2))
-        layers = crop_and_zoom(unpack(picture, factor), frame.corner, zoom * factor, scaled_shape(picture.shape, zoom))
+        layers = crop_and_zoom(
+            unpack(picture, factor), frame.corner, zoom * factor, scaled_shape(picture.shape, zoom)
+        )
         query, tried = Query(grey(layers), self._bank, isolated=False), []
         for sighting in self._detector.find(layers, _SIGHTINGS):
             number, placement, _ = self._known[sighting.view]
             camera = placement.camera.resampled(sighting.size, -sighting.corner / sighting.size)
-            if found := align(query, self._subjects[number], placement._replace(camera=camera), verify, coarse=True):
+            if found := align(
+                query,
+                self._subjects[number],
+                placement._replace(camera=camera),
+                verify,
+                coarse=True,
+            ):
                 tried.append((found.part, number, found.placement))
         matches = []
         for _, number, placement in sorted(tried, key=lambda trial: -trial[0])[:_SIGHTINGS_REFINED]:
             if found := self._refined(query, number, placement, verify):
-                matches.append(self._match(self.names[number], found, _score(1 - found.part, 1 - _PART_AGREES), frame))
+                matches.append(
+                    self._match(
+                        self.names[number], found, _score(1 - found.part, 1 - _PART_AGREES), frame
+                    )
+                )
         return matches
 
-    def _refined(self, query: Query, number: int, placement: Placement, verify: bool) -> Alignment | None:
+    def _refined(
+        self, query: Query, number: int, placement: Placement, verify: bool
+    ) -> Alignment | None:
         """Aligns until the pose settles."""
         found, coarse = None, True
         for _ in range(4):
             if (again := align(query, self._subjects[number], placement, verify, coarse)) is None:
                 break
             found, placement = again, again.placement
-            if (query.isolated and found.whole < _HOPELESS) or (not coarse and found.moved < _SETTLED):
+            if (query.isolated and found.whole < _HOPELESS) or (
+                not coarse and found.moved < _SETTLED
+            ):
                 break
             coarse = found.moved > _CLOSE
         return found
 
     @staticmethod
     def _match(name: str, found: Alignment, score: float, frame: _Frame) -> Match:
-        box, points = (rescale(values, 1 / frame.zoom) + frame.corner for values in (found.box, found.points))
+        box, points = (
+            rescale(values, 1 / frame.zoom) + frame.corner for values in (found.box, found.points)
+        )
         pan, tilt, _ = found.placement
-        return Match(name, score, float(pan), float(tilt), tuple(box.ravel().tolist()), (), points, found.agreeing)
+        return Match(
+            name,
+            score,
+            float(pan),
+            float(tilt),
+            tuple(box.ravel().tolist()),
+            (),
+            points,
+            found.agreeing,
+        )
 
 
 def _laid_on(known: _Known, box: Float64) -> Placement:
@@ -199,7 +257,9 @@ def _score(distance: float, allowed: float) -> float:
 
 
 def _has_plain_border(picture: Array) -> bool:
-    border = np.concatenate([picture[0], picture[:, -1], picture[-1, ::-1], picture[::-1, 0]]).astype(np.float32)
+    border = np.concatenate(
+        [picture[0], picture[:, -1], picture[-1, ::-1], picture[::-1, 0]]
+    ).astype(np.float32)
     if picture.shape[2] % 2 == 0 and not border[:, -1].all():
         return True  # alpha says where the object is
     steps = np.abs(border - np.roll(border, 2 + len(border) // 250, 0)).max(1)

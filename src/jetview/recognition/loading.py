@@ -15,7 +15,9 @@ from jetview.views.viewset import ViewSet
 PathLike = str | os.PathLike[str]
 
 
-def load_gallery(paths: PathLike | Iterable[PathLike], bank: GaborBank | None = None, threads: int | None = None) -> Gallery:
+def load_gallery(
+    paths: PathLike | Iterable[PathLike], bank: GaborBank | None = None, threads: int | None = None
+) -> Gallery:
     """Each path is a `.jv` model, a capture (of one object or of several), or a folder of those.
 
     Objects are named after their files or folders, or as their capture names them.
@@ -30,7 +32,11 @@ def load_gallery(paths: PathLike | Iterable[PathLike], bank: GaborBank | None = 
 
 
 def _objects_in(path: Path) -> Iterator[tuple[str, Model | ViewSet]]:
-    inner = [path / name for name in sorted(visible_names(path), key=natural_order)] if path.is_dir() else []
+    inner = (
+        [path / name for name in sorted(visible_names(path), key=natural_order)]
+        if path.is_dir()
+        else []
+    )
     if path.suffix.lower() == ".jv":
         yield path.stem, load_model(path)
     elif models := [file for file in inner if file.suffix.lower() == ".jv"]:
@@ -44,4 +50,7 @@ def _objects_in(path: Path) -> Iterator[tuple[str, Model | ViewSet]]:
             yield from _objects_in(capture)
     else:
         folder = path.resolve() if path.is_dir() else path.resolve().parent
-        yield (folder.name if path.is_dir() or path.stem.lower() == "views" else path.stem), load_views(path)
+        yield (
+            (folder.name if path.is_dir() or path.stem.lower() == "views" else path.stem),
+            load_views(path),
+        )

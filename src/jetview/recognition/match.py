@@ -27,7 +27,9 @@ class Match:
 
     def to_dict(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("name", "score", "pan", "tilt", "box")}
-        return own | {"runners_up": [{key: getattr(other, key) for key in own} for other in self.runners_up]}
+        return own | {
+            "runners_up": [{key: getattr(other, key) for key in own} for other in self.runners_up]
+        }
 
     def __str__(self) -> str:
         others = ", ".join(f"{other.name} {other.score:.2f}" for other in self.runners_up)

@@ -22,10 +22,10 @@ _NEAREST_VIEWS = 6
 def _cells(portrait: Float32) -> Float32:
     """(N, features) for the cells on the object."""
     roots, brightness, side = portrait[..., :-1], portrait[..., -1:], len(portrait)
-    looks = roots / np.sqrt(np.vecdot(roots, roots) + _FAINT ** 2)[..., None]
-    places = np.moveaxis(np.indices((side, side), np.float32), 0, -1) * np.float32([_ROW / side, _COLUMN / side])
+    looks = roots / np.sqrt(np.vecdot(roots, roots) + _FAINT**2)[..., None]
+    places = np.moveaxis(np.indices((side, side)), 0, -1) * np.array([_ROW, _COLUMN]) / side
     on_object = brightness[..., 0] >= min(0.03, brightness.max())
-    return np.dstack([looks, _BRIGHTNESS * brightness, places])[on_object]
+    return np.dstack([looks, _BRIGHTNESS * brightness, places])[on_object].astype(np.float32)
 
 
 class Resemblance:
@@ -45,14 +45,24 @@ class Resemblance:
         apart = np.sqrt(np.maximum(2 - 2 * self._wholes @ unit(portrait[..., :-1].ravel()), 0))
         own = _cells(portrait)
         known = np.concatenate([self._cells[i] for i in np.argsort(apart)[:_NEAREST_VIEWS]])
-        nearest = (known @ np.column_stack([own, np.ones(len(own), np.float32)]).T).min(0) + np.vecdot(own, own)
+        nearest = (known @ np.column_stack([own, np.ones(len(own), np.float32)]).T).min(
+            0
+        ) + np.vecdot(own, own)
         distance = np.sqrt(np.maximum(nearest, 0)).mean() + _WHOLE * apart.min()
         return float(distance), *self._pose(apart[: len(self._poses)])
 
     def _pose(self, apart: Float32) -> tuple[float, float]:
         """Between the most similar view and its neighbours, by how much closer than the rest each is."""
         best = int(apart.argmin())
-        near = np.flatnonzero(angle_between(self._directions, self._directions[best]) < 1.3 * self._gap)
-        weights = (1 / (apart[near] + 1e-4) - 0.999 / (apart[near].max() + 1e-4)) if len(near) > 2 else 1 / (apart[near] + 1e-4) ** 2
-        pan, tilt = self._poses[best] + np.average(wrap_degrees(self._poses[near] - self._poses[best]), 0, weights)
+        near = np.flatnonzero(
+            angle_between(self._directions, self._directions[best]) < 1.3 * self._gap
+        )
+        weights = (
+            (1 / (apart[near] + 1e-4) - 0.999 / (apart[near].max() + 1e-4))
+            if len(near) > 2
+            else 1 / (apart[near] + 1e-4) ** 2
+        )
+        pan, tilt = self._poses[best] + np.average(
+            wrap_degrees(self._poses[near] - self._poses[best]), 0, weights
+        )
         return float(pan % 360), float(tilt)

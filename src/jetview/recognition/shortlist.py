@@ -1,4 +1,4 @@
-"""Ranks known views against a whole portrait, in few enough dimensions that the gallery's size hardly matters."""
+"""Ranks known views against a whole portrait, in so few dimensions that their number hardly matters."""
 
 import numpy as np
 

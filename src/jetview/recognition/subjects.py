@@ -35,15 +35,27 @@ class ModelSubject:
     def known_views(self) -> Iterator[tuple[Placement, Float32]]:
         """Each with its layers at working scale."""
         orbit, (low, high) = self._orbit, self._orbit.tilts
-        rings = [orbit.usual_tilt] if orbit.is_ring else np.linspace(low + 3, high - 3, max(1, round((high - low) / _SPHERE_STEP)))
+        rings = (
+            [orbit.usual_tilt]
+            if orbit.is_ring
+            else np.linspace(low + 3, high - 3, max(1, round((high - low) / _SPHERE_STEP)))
+        )
         for tilt in rings:
             # Near the pole a change of pan still turns the picture, so rings thin out only a little.
-            count = round(360 / _RING_STEP if orbit.is_ring else 360 / _SPHERE_STEP * max(np.cos(np.radians(tilt)), 0.8))
+            count = round(
+                360 / _RING_STEP
+                if orbit.is_ring
+                else 360 / _SPHERE_STEP * max(np.cos(np.radians(tilt)), 0.8)
+            )
             for pan in np.arange(count) * 360 / count:
                 if orbit.gap(pan, tilt)[0] <= orbit.reach:
-                    placement = Placement(pan, tilt, orbit.camera(pan, tilt)[0].resampled(self.scale))
+                    placement = Placement(
+                        pan, tilt, orbit.camera(pan, tilt)[0].resampled(self.scale)
+                    )
                     low_corner, high_corner = self.bounds(placement)
-                    placement = placement._replace(camera=placement.camera.resampled(1, np.floor(low_corner) - 4))
+                    placement = placement._replace(
+                        camera=placement.camera.resampled(1, np.floor(low_corner) - 4)
+                    )
                     width, height = (high_corner - low_corner + 10).astype(int).tolist()
                     yield placement, self._model.draw(placement.camera, (height, width), self.scale)
 
@@ -60,7 +72,11 @@ class ModelSubject:
         """The nearest pose that is covered, and its rotation."""
         orbit = self._orbit
         pan, tilt = orbit.nearest_covered(float(pan), float(tilt))
-        return pan, tilt, rotation_from_angles(orbit.sense * pan, tilt + orbit.tilt_offset, orbit.roll)
+        return (
+            pan,
+            tilt,
+            rotation_from_angles(orbit.sense * pan, tilt + orbit.tilt_offset, orbit.roll),
+        )
 
 
 class ViewsSubject:
@@ -84,12 +100,17 @@ class ViewsSubject:
         return ((Placement(*pose, camera), layers) for pose, layers in self._views.items())
 
     def bounds(self, placement: Placement) -> tuple[Float64, Float64]:
-        low, high = object_box(self._views[placement[:2]][-1]) * placement.camera.scale + placement.camera.principal
+        low, high = (
+            object_box(self._views[placement[:2]][-1]) * placement.camera.scale
+            + placement.camera.principal
+        )
         return low, high
 
     def draw(self, placement: Placement, shape: tuple[int, int]) -> tuple[Float32, Float32]:
         zoom = float(placement.camera.scale[0])
-        layers = crop_and_zoom(self._views[placement[:2]], -(placement.camera.principal + 0.5) / zoom, zoom, shape)
+        layers = crop_and_zoom(
+            self._views[placement[:2]], -(placement.camera.principal + 0.5) / zoom, zoom, shape
+        )
         return layers, np.zeros(shape, np.float32)
 
     def turned(self, placement: Placement, pan: float, tilt: float) -> tuple[float, float, Float64]:

@@ -21,7 +21,9 @@ def show(model: Model, pan: float, tilt: float, mode: str) -> Image.Image:
     if mode == "reconstruction":
         sketch = graph.reconstruct()
         levels = 127.5 + 127 * sketch / max(np.abs(sketch).max(), 1e-9)
-        return Image.fromarray(levels.astype(np.uint8)).resize(picture.size, Image.Resampling.BICUBIC)
+        return Image.fromarray(levels.astype(np.uint8)).resize(
+            picture.size, Image.Resampling.BICUBIC
+        )
     draw, points = ImageDraw.Draw(picture), rescale(graph.points, zoom)
     for ends in points[graph.edges]:
         draw.line(ends.ravel().tolist(), fill=(46, 230, 214))

@@ -14,7 +14,9 @@ from jetview.model.model import Model
 from jetview.viewer.pictures import show
 
 _FILES = {"/": ("page.html", "text/html"), "/page.js": ("page.js", "text/javascript")}
-_POLICY = "default-src 'self'; img-src 'self' blob: data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+_POLICY = (
+    "default-src 'self'; img-src blob: data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+)
 
 
 class Viewer(ThreadingHTTPServer):
@@ -44,20 +46,32 @@ class _Handler(BaseHTTPRequestHandler):
             name, kind = _FILES[request.path]
             return self._reply(resources.files("jetview.viewer").joinpath(name).read_bytes(), kind)
         if request.path == "/model":
-            facts = {"name": self.server.name, "samples": len(model.samples), "tilt": orbit.usual_tilt, "sense": orbit.sense, "roll": math.radians(orbit.roll)}
+            facts = {
+                "name": self.server.name,
+                "samples": len(model.samples),
+                "tilt": orbit.usual_tilt,
+                "sense": orbit.sense,
+                "roll": math.radians(orbit.roll),
+            }
             return self._reply(json.dumps(facts).encode(), "application/json")
         if request.path != "/view":
             return self._reply(b"not found", "text/plain", HTTPStatus.NOT_FOUND)
         try:
             query = dict(parse_qsl(request.query))
-            wanted = (check.number_within(float(query.get(a, 0)), a, -1e6, 1e6) for a in ("pan", "tilt"))
+            wanted = (
+                check.number_within(float(query.get(a, 0)), a, -1e6, 1e6) for a in ("pan", "tilt")
+            )
             pan, tilt = orbit.nearest_covered(*wanted)
-            show(model, pan, tilt, query.get("mode", "picture")).save(buffer := io.BytesIO(), "JPEG", quality=95, subsampling=0)
+            show(model, pan, tilt, query.get("mode", "picture")).save(
+                buffer := io.BytesIO(), "JPEG", quality=95, subsampling=0
+            )
         except ValueError as error:
             return self._reply(str(error).encode(), "text/plain", HTTPStatus.BAD_REQUEST)
         return self._reply(buffer.getvalue(), "image/jpeg", pose=json.dumps([pan, tilt]))
 
-    def _reply(self, body: bytes, kind: str, status: HTTPStatus = HTTPStatus.OK, pose: str = "") -> None:
+    def _reply(
+        self, body: bytes, kind: str, status: HTTPStatus = HTTPStatus.OK, pose: str = ""
+    ) -> None:
         self.send_response(status)
         headers = {
             "Content-Type": kind,

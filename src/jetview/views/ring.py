@@ -6,7 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jetview.arrays import Float32, Float64, Indices, Jets
-from jetview.geometry.adjustment import adjust_at_tilt, adjust_ring, adjust_to_outlines, outline_miss
+from jetview.geometry.adjustment import (
+    adjust_at_tilt,
+    adjust_ring,
+    adjust_to_outlines,
+    outline_miss,
+)
 from jetview.geometry.camera import Camera, turn_between, wrap_degrees
 from jetview.geometry.outline_constraints import extreme_points
 from jetview.geometry.paths import neighbours, walk
@@ -26,7 +31,9 @@ _MOST_FRAMES, _MOST_STARTS, _MOST_ADJUSTED = 180, 36, 400
 _SPACING = 5
 _SENSE_PAIRS = 6
 _DOUBTFUL, _TILT_GUESSES = 0.35, (12, 20, 30, 42)  # a miss in working pixels; degrees
-_MISALIGNED = 0.6  # working pixels by which outlines must disagree before stated cameras are doubted
+_MISALIGNED = (
+    0.6  # working pixels by which outlines must disagree before stated cameras are doubted
+)
 # The wide wavelets find a point again; the narrow ones place it, unswayed by the outline nearby.
 _WIDE, _NARROW = job_bank(None), GaborBank(scales=3, sigma=3.5, tolerance=1e-3)
 
@@ -45,10 +52,16 @@ class _Analysis(NamedTuple):
     @classmethod
     def of(cls, layers: Float32) -> "_Analysis":
         image = grey(layers)[None]
-        return cls(layers, image, {bank: bank.kernels.respond(image, "constant", 1) for bank in (_WIDE, _NARROW)})
+        return cls(
+            layers,
+            image,
+            {bank: bank.kernels.respond(image, "constant", 1) for bank in (_WIDE, _NARROW)},
+        )
 
     def jets(self, bank: GaborBank, points: Float64) -> Jets:
-        jets: Jets = bank.kernels.jets(self.image, "constant", points[None], self.responses[bank][0], 1)[0]
+        jets: Jets = bank.kernels.jets(
+            self.image, "constant", points[None], self.responses[bank][0], 1
+        )[0]
         return jets
 
 
@@ -63,7 +76,9 @@ def fit_ring(capture: Capture, pan: Float64) -> Found:
         steps = steps[np.logical_and.accumulate(steps <= LONGEST_TURN)]
         if len(steps):
             frames = paths.views[start, : len(steps) + 1]
-            tracks.append(PointTracks(frames, *_follow([views[f] for f in frames], steps, working.radius)))
+            tracks.append(
+                PointTracks(frames, *_follow([views[f] for f in frames], steps, working.radius))
+            )
     outlines = np.array([extreme_points(view.layers[-1]) for view in views])
     fit = adjust_ring(pan[used], tracks, outlines)
     if fit is None:
@@ -74,13 +89,23 @@ def fit_ring(capture: Capture, pan: Float64) -> Found:
         fits = [fit, *(adjust_at_tilt(fit, tilt, tracks, outlines) for tilt in _TILT_GUESSES)]
         some = slice(None, None, max(1, len(views) // 18))
         masks, radius = [view.layers[-1] for view in views[some]], 1.6 * working.radius
-        fit = min(fits, key=lambda f: f.miss + 6 * uncovered_share(f.table.cameras[some], masks, radius))
+        fit = min(
+            fits, key=lambda f: f.miss + 6 * uncovered_share(f.table.cameras[some], masks, radius)
+        )
     sense = 1 if np.array_equal(fit.table.angles[:, 0], pan[used]) else -1
-    frames = np.column_stack([np.interp(pan, pan[used], column, period=360) for column in fit.table.frames.T])
+    frames = np.column_stack(
+        [np.interp(pan, pan[used], column, period=360) for column in fit.table.frames.T]
+    )
     frames[used] = fit.table.frames
     angles = np.column_stack([sense * pan, np.tile(fit.table.angles[0, 1:], (len(pan), 1))])
-    cameras = working.to_pictures(Turntable(angles, fit.table.shared, frames).cameras)
-    return Found(cameras, sense, f"fitted from tracks and outlines, which they miss by {fit.miss:.2f} working px")
+    cameras = working.to_pictures(
+        Turntable(angles, fit.table.shared, frames.astype(np.float64)).cameras
+    )
+    return Found(
+        cameras,
+        sense,
+        f"fitted from tracks and outlines, which they miss by {fit.miss:.2f} working px",
+    )
 
 
 def _follow(views: list[_Analysis], steps: Float64, radius: float) -> tuple[Float64, Float64]:
@@ -97,7 +122,9 @@ def _follow(views: list[_Analysis], steps: Float64, radius: float) -> tuple[Floa
         else:
             found = _WIDE.kernels.match(view.responses[_WIDE], zeros, guesses, wide, 2, RIDGE, 1)
         narrow = last.jets(_NARROW, points)
-        found = _NARROW.kernels.match(view.responses[_NARROW], zeros, found.points, narrow, 3, RIDGE, 1)
+        found = _NARROW.kernels.match(
+            view.responses[_NARROW], zeros, found.points, narrow, 3, RIDGE, 1
+        )
         trust = trust * np.clip((found.agreement - 0.7) / 0.2, 0, 1)
         velocity, points = (found.points - points) / step, found.points
         positions.append(points)
@@ -120,19 +147,27 @@ def check_stated(capture: Capture, angles: Float64) -> Found:
     probed = capture.survey.views
     senses = _tracked_senses(capture, stated)
     outlines = np.array([extreme_points(working.layers(view)[-1]) for view in probed])
-    miss, sense = min((outline_miss(table_of(probed, s), outlines) + 0.1 * (s < 0), s) for s in senses)
+    miss, sense = min(
+        (outline_miss(table_of(probed, s), outlines) + 0.1 * (s < 0), s) for s in senses
+    )
     if miss > _MISALIGNED:
-        used = np.linspace(0, len(angles), min(len(angles), _MOST_ADJUSTED), endpoint=False).astype(int)
+        used = np.linspace(0, len(angles), min(len(angles), _MOST_ADJUSTED), endpoint=False).astype(
+            int
+        )
         outlines = np.array([extreme_points(working.layers(view)[-1]) for view in used.tolist()])
         fits = {s: adjust_to_outlines(table_of(used, s), outlines) for s in senses}
         best = min(senses, key=lambda s: fits[s].miss * (1.2 if s < 0 else 1))
         table = fits[best].table
         # Frames that were not looked at can only share a camera that stood still.
-        if fits[best].miss < 0.6 * miss and (len(used) == len(angles) or table.frames.std(0).max() < 0.2):
+        if fits[best].miss < 0.6 * miss and (
+            len(used) == len(angles) or table.frames.std(0).max() < 0.2
+        ):
             frames = np.tile(table.frames.mean(0), (len(angles), 1))
             frames[used] = table.frames
             cameras = Turntable(angles * [best, 1, 1], table.shared, frames).cameras
-            note = f"from the stated angles, aligned by outlines to {fits[best].miss:.2f} working px"
+            note = (
+                f"from the stated angles, aligned by outlines to {fits[best].miss:.2f} working px"
+            )
             return Found(working.to_pictures(cameras), best, note)
     cameras = Camera.from_angles(sense * angles[:, 0], angles[:, 1], capture.shape, angles[:, 2])
     return Found(cameras, sense, "orthographic, from the stated angles")
@@ -148,7 +183,9 @@ def _tracked_senses(capture: Capture, stated: Camera) -> list[int]:
     if np.count_nonzero(usable) < 3:
         return [1, -1]
     working, accord = WorkingViews(capture, stated), []
-    for start, end, turn in zip(starts[usable].tolist(), ends[usable].tolist(), turns[usable], strict=True):
+    for start, end, turn in zip(
+        starts[usable].tolist(), ends[usable].tolist(), turns[usable], strict=True
+    ):
         views = [_Analysis.of(working.layers(view)) for view in (start, end)]
         (points, moved), (_, weights) = _follow(views, turn[None], working.radius)
         near_side = working.cameras[start].unproject(points, 0.4 * capture.extent / 2)
@@ -160,6 +197,9 @@ def _tracked_senses(capture: Capture, stated: Camera) -> list[int]:
 
 def _next_views(cameras: Camera, starts: Indices) -> Indices:
     """For each start, the view nearest to a small step to its right."""
-    across, rise = wrap_degrees(cameras.pan - cameras.pan[starts, None]), cameras.tilt - cameras.tilt[starts, None]
+    across, rise = (
+        wrap_degrees(cameras.pan - cameras.pan[starts, None]),
+        cameras.tilt - cameras.tilt[starts, None],
+    )
     nearest: Indices = (np.abs(across - 4) + 4 * np.abs(rise) + 1e3 * (across == 0)).argmin(1)
     return nearest

@@ -144,10 +144,8 @@ class ViewSet:
         if not isinstance(index, int | np.integer):
             chosen = np.arange(len(self))[index]
             frames = [self.capture.frames[i] for i in chosen]
-            return ViewSet(
-                frames, self.shape, self.stated.subset(chosen), self.source, self.layout
-            )
-        frame, layers = self.capture.frames[index], self.capture.layers(int(index))
+            return ViewSet(frames, self.shape, self.stated.subset(chosen), self.source, self.layout)
+        frame, layers = self.capture.frames[int(index)], self.capture.layers(int(index))
         picture = frame.read(1)[0]
         image = picture[..., 0] if picture.shape[2] == 1 else picture
         return View(frame.name, image, layers[-1], self.cameras[index], layers, self.capture.zoom)

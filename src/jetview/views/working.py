@@ -84,7 +84,9 @@ class WorkingViews:
     def to_pictures(self, cameras: Camera) -> Camera:
         """The reverse of `to_working`, with a world unit that is one pixel of the pictures."""
         cameras = cameras.resampled(1 / self.zoom, -self._corners * self.zoom)
-        return replace(cameras, scale=cameras.scale * self.zoom, distance=cameras.distance / self.zoom)
+        return replace(
+            cameras, scale=cameras.scale * self.zoom, distance=cameras.distance / self.zoom
+        )
 
 
 def image_map(source: Camera, target: Camera) -> Float64:

@@ -85,6 +85,7 @@ def read_video(path: Path, tilts: Sequence[float] | None, degrees: float | None)
     moving = moving_frames(video.thumbnails)
     if len(moving) == 1:
         raise InputError(f"{path} has too few views: nothing in it moves")
+    period: float | None
     if degrees is not None:
         period = 360 * (len(moving) - 1) / degrees
     elif not (period := frames_per_turn(video.thumbnails[moving])):

@@ -1,0 +1,179 @@
+// Transforms, jets, displacement and reconstruction.
+#include "bindings/arrays.h"
+#include "gabor/matching.h"
+#include "gabor/reconstructor.h"
+#include "gabor/responses.h"
+
+namespace jv {
+namespace {
+
+using Jets = Array<std::complex<float>>;
+using PlanHandle = std::shared_ptr<Plan>;
+
+const float* floats(const Jets& jets) { return reinterpret_cast<const float*>(jets.data()); }
+float* floats(Jets& jets) { return reinterpret_cast<float*>(jets.mutable_data()); }
+
+// The first image of an array with `dimensions` axes.
+Image as_image(const py::array& array, size_t dimensions, int border) {
+  require_shape(array, Shape(dimensions, kAny), "image");
+  const py::ssize_t height = array.shape(dimensions - 2), width = array.shape(dimensions - 1);
+  require_sides(height, width);
+  require(border >= 0 && border <= int(Border::kWrap), "unknown border");
+  return {array.data(), pixel_type(array), int(height), int(width), Border(border)};
+}
+
+// The floats of a dense output: complex64, or float32 for magnitudes.
+std::pair<float*, bool> dense_output(py::array& out, const Shape& shape) {
+  require_shape(out, shape, "out");
+  const bool magnitude = py::isinstance<Array<float>>(out);
+  if (!magnitude && !py::isinstance<Jets>(out))
+    throw py::type_error("out must be complex64 or float32");
+  return {static_cast<float*>(out.mutable_data()), magnitude};
+}
+
+void transform_images(const PlanHandle& plan, const py::array& images, int border, py::array out,
+                      int threads) {
+  const Image first = as_image(images, 3, border);
+  const Size count = images.shape(0);
+  const auto [data, magnitude] =
+      dense_output(out, {count, first.height, first.width, plan->bank().channels});
+  WithoutGil unlocked;
+  transform(plan, first, count, data, magnitude, threads);
+}
+
+std::vector<std::shared_ptr<Responses>> respond(const PlanHandle& plan, const py::array& images,
+                                                int border, int threads) {
+  const Image first = as_image(images, 3, border);
+  std::vector<std::shared_ptr<Responses>> all(images.shape(0));
+  WithoutGil unlocked;
+  for_each_image(plan->bank(), first, all.size(), threads, [&](Size i, Image image, int inner) {
+    all[i] = std::make_shared<Responses>(plan, image, inner);
+  });
+  return all;
+}
+
+// `points` is (1, N, 2) to share them among the images, or has a set for each.
+Jets jets_of(const PlanHandle& plan, const py::array& images, int border,
+             const Array<double>& points, const Responses* ready, int threads) {
+  const Image first = as_image(images, 3, border);
+  const Size count = images.shape(0), channels = plan->bank().channels;
+  require_shape(points, {kAny, kAny, 2}, "points");
+  require(points.shape(0) == 1 || points.shape(0) == count, "points do not fit the images");
+  require(!ready || &ready->plan() == plan.get(), "the responses come from another bank");
+  const Size n = points.shape(1), step = points.shape(0) == 1 ? 0 : 2 * n;
+  Jets jets({count, n, channels});
+  float* out = floats(jets);
+  {
+    WithoutGil unlocked;
+    for_each_image(plan->bank(), first, count, threads, [&](Size i, Image image, int inner) {
+      jets_at(plan, image, ready, points.data() + i * step, n, out + i * n * 2 * channels, inner);
+    });
+  }
+  return jets;
+}
+
+py::tuple displacement_of(const PlanHandle& plan, const Jets& targets, const Jets& found,
+                          int threads) {
+  require_shape(targets, {kAny, plan->bank().channels}, "target");
+  const Size count = targets.shape(0);
+  require_shape(found, {count, plan->bank().channels}, "found");
+  Array<float> shifts({count, Size(2)}), conditioning(count);
+  float *shift_data = shifts.mutable_data(), *conditioning_data = conditioning.mutable_data();
+  {
+    WithoutGil unlocked;
+    displace(plan->bank(), floats(targets), floats(found), count, shift_data, conditioning_data,
+             threads);
+  }
+  return py::make_tuple(shifts, conditioning);
+}
+
+py::tuple match_in(const PlanHandle& plan, const std::vector<std::shared_ptr<Responses>>& views,
+                   const Array<int32_t>& view_of, const Array<double>& guesses, const Jets& targets,
+                   int rounds, float ridge, int threads) {
+  const Size channels = plan->bank().channels;
+  require_shape(targets, {kAny, channels}, "targets");
+  const Size count = targets.shape(0);
+  require_shape(guesses, {count, 2}, "guesses");
+  require_shape(view_of, {count}, "view_of");
+  require(rounds >= 1 && ridge > 0, "rounds and ridge must be positive");
+  std::vector<Grids> grids;
+  for (const auto& view : views) {
+    require(view && &view->plan() == plan.get(), "the responses come from another bank");
+    grids.push_back(view->grids());
+    require(grids.back().height == grids[0].height && grids.back().width == grids[0].width,
+            "the responses differ in size");
+  }
+  // A copy, since another Python thread could change the array after it has been checked.
+  const std::vector<int32_t> indices(view_of.data(), view_of.data() + count);
+  require(std::all_of(indices.begin(), indices.end(),
+                      [&](int32_t i) { return i >= 0 && size_t(i) < views.size(); }),
+          "view_of is out of range");
+  Array<double> points({count, Size(2)}, guesses.data());
+  Jets jets({count, channels});
+  Array<float> agreement(count), conditioning(count), strength(count);
+  const Matches out = {points.mutable_data(), floats(jets), agreement.mutable_data(),
+                       conditioning.mutable_data(), strength.mutable_data()};
+  {
+    WithoutGil unlocked;
+    match(plan->bank(), grids, indices.data(), floats(targets), count, rounds, ridge, out, threads);
+  }
+  return py::make_tuple(points, jets, agreement, conditioning, strength);
+}
+
+Reconstructor make_reconstructor(const PlanHandle& plan, const Array<double>& quadrant,
+                                 double radius) {
+  require_shape(quadrant, {2 * plan->bank().channels, kAny, kAny}, "quadrant");
+  require(quadrant.shape(1) == quadrant.shape(2), "quadrant must be square");
+  return {plan, quadrant.data(), int(quadrant.shape(1)), radius};
+}
+
+void reconstruct_into(const Reconstructor& self, const Array<double>& points, const Jets& jets,
+                      Array<float> out, int threads) {
+  require_shape(points, {kAny, kAny, 2}, "points");
+  const Size graphs = points.shape(0), count = points.shape(1);
+  require_shape(jets, {graphs, count, self.plan().bank().channels}, "jets");
+  require_shape(out, {graphs, kAny, kAny}, "out");
+  require_sides(out.shape(1), out.shape(2));
+  // A copy, since the kernel sizes its canvas by the points and then reads them again.
+  const std::vector<double> fixed(points.data(), points.data() + points.size());
+  float* images = out.mutable_data();
+  WithoutGil unlocked;
+  self.run(fixed.data(), floats(jets), graphs, count, images, int(out.shape(1)), int(out.shape(2)),
+           threads);
+}
+
+// Aligned, and from the pool: fresh pages would cost more than the transform that fills them.
+Array<uint8_t> pooled_bytes(Size count) {
+  require(count >= 0 && count < Size(1) << 50, "count is out of range");
+  auto memory = make_buffer<uint8_t>(count);
+  const py::capsule owner(memory.get(), [](void* block) { release_memory(block); });
+  return Array<uint8_t>(count, memory.release(), owner);
+}
+
+}  // namespace
+
+void bind_gabor(py::module_& m) {
+  m.def("pooled_bytes", &pooled_bytes, "count"_a);
+  py::class_<ScaleDesign>(m, "ScaleDesign")
+      .def(py::init<double, double, int, int, std::vector<double>, std::vector<double>>(), "k"_a,
+           "width"_a, "half_stride"_a, "patch_radius"_a, "envelope"_a, "polynomial"_a);
+  py::class_<Plan, PlanHandle>(m, "Plan").def(
+      py::init<const std::vector<ScaleDesign>&, int, double, bool>(), "scales"_a, "orientations"_a,
+      "dc"_a, "dc_free"_a);
+  py::class_<Responses, std::shared_ptr<Responses>>(m, "Responses")
+      .def_property_readonly("nbytes", &Responses::bytes);
+  py::class_<Reconstructor>(m, "Reconstructor")
+      .def(py::init(&make_reconstructor), "plan"_a.none(false), "quadrant"_a, "radius"_a)
+      .def("run", &reconstruct_into, "points"_a, "jets"_a, "out"_a.noconvert(), "threads"_a);
+  m.def("transform", &transform_images, "plan"_a.none(false), "images"_a, "border"_a,
+        "out"_a.noconvert(), "threads"_a);
+  m.def("respond", &respond, "plan"_a.none(false), "images"_a, "border"_a, "threads"_a);
+  m.def("jets", &jets_of, "plan"_a.none(false), "images"_a, "border"_a, "points"_a, "ready"_a,
+        "threads"_a);
+  m.def("displacement", &displacement_of, "plan"_a.none(false), "targets"_a, "found"_a,
+        "threads"_a);
+  m.def("match", &match_in, "plan"_a.none(false), "views"_a, "view_of"_a, "guesses"_a, "targets"_a,
+        "rounds"_a, "ridge"_a, "threads"_a);
+}
+
+}  // namespace jv

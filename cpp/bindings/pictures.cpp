@@ -1,0 +1,71 @@
+// Unpacking and segmenting pictures, and drawing the toy.
+#include "bindings/arrays.h"
+#include "picture/segmentation.h"
+
+namespace jv {
+namespace {
+
+Layers as_layers(Array<float>& layers) {
+  require_shape(layers, {kAny, kAny, kAny}, "layers");
+  require_sides(layers.shape(1), layers.shape(2));
+  require(layers.shape(0) == 2 || layers.shape(0) == 4, "layers are 1 or 3 colours and coverage");
+  return {layers.mutable_data(), int(layers.shape(0)), int(layers.shape(1)), int(layers.shape(2))};
+}
+
+Array<float> unpack_picture(const py::array& array, int factor) {
+  require_shape(array, {kAny, kAny, kAny}, "picture");
+  require_sides(array.shape(0), array.shape(1));
+  require(array.shape(2) >= 1 && array.shape(2) <= 4, "a picture has 1 to 4 channels");
+  require(factor >= 1 && factor <= kLongestSide, "factor is out of range");
+  const Picture picture = {array.data(), pixel_type(array), int(array.shape(0)),
+                           int(array.shape(1)), int(array.shape(2))};
+  Array<float> out({picture.channels < 3 ? 2 : 4, (picture.height + factor - 1) / factor,
+                    (picture.width + factor - 1) / factor});
+  const Layers layers = as_layers(out);
+  {
+    WithoutGil unlocked;
+    kernels().unpack(picture, factor, layers);
+  }
+  return out;
+}
+
+float segment_layers(Array<float> array, const std::optional<Array<float>>& plate) {
+  const Layers layers = as_layers(array);
+  if (plate) require_shape(*plate, {layers.count - 1, layers.height, layers.width}, "plate");
+  WithoutGil unlocked;
+  return segment(layers, plate ? plate->data() : nullptr);
+}
+
+void grey_of(Array<float> array, Array<float> out) {
+  const Layers layers = as_layers(array);
+  require_shape(out, {layers.height, layers.width}, "out");
+  if (layers.count == 4) kernels().weigh_colours(layers.data, out.size(), out.mutable_data());
+  else std::copy_n(layers.data, out.size(), out.mutable_data());
+}
+
+void draw_toy_into(const Array<float>& parts, const Array<float>& view, Array<float> array,
+                   Array<float> depth) {
+  const Layers layers = as_layers(array);
+  require(layers.count == 4, "the toy is in colour");
+  require_shape(parts, {kAny, sizeof(ToyPart) / sizeof(float)}, "parts");
+  require_shape(view, {7, 3}, "view");
+  require_shape(depth, {layers.height, layers.width}, "depth");
+  ToyScene scene = {
+      {}, {}, {}, reinterpret_cast<const ToyPart*>(parts.data()), int(parts.shape(0))};
+  std::memcpy(&scene, view.data(), view.nbytes());
+  float* depths = depth.mutable_data();
+  WithoutGil unlocked;
+  kernels().draw_toy(scene, layers, depths);
+}
+
+}  // namespace
+
+void bind_pictures(py::module_& m) {
+  m.def("draw_toy", &draw_toy_into, "parts"_a, "view"_a, "layers"_a.noconvert(),
+        "depth"_a.noconvert());
+  m.def("unpack", &unpack_picture, "picture"_a, "factor"_a);
+  m.def("segment", &segment_layers, "layers"_a.noconvert(), "plate"_a);
+  m.def("grey", &grey_of, "layers"_a.noconvert(), "out"_a.noconvert());
+}
+
+}  // namespace jv
