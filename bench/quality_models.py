@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import view_peers as peers
+from queries import even_frames
 
 import jetview as jv
 from jetview.graphs.interpolation import sample_weights
@@ -112,7 +113,7 @@ def hemisphere(folder, samples):
 def ring(folder, name):
     """12 samples from the even frames; the odd frames are the test."""
     views = jv.load_views(folder, name)
-    model = saved_and_reloaded(jv.build_model(views[::2], 12))[0]
+    model = saved_and_reloaded(jv.build_model(even_frames(views), 12))[0]
     frames, scores = [view.image for view in views] * 2, []
     for index in range(1, len(views), 2):
         span, share = frames[index // 6 * 6 : index // 6 * 6 + 7 : 2], index % 6 / 6

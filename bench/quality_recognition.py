@@ -105,7 +105,7 @@ def rings(folder):
         gallery = jv.Gallery({name: views[::step] for name, views in sets.items()})
         unseen = [q for ring in frames for i, q in enumerate(ring) if i % step]
         compare(f"{count} views", gallery, [q for ring in frames for q in ring[::step]], unseen)
-    models = {name: jv.build_model(views[::2], 12) for name, views in sets.items()}
+    models = {name: jv.build_model(harder.even_frames(views), 12) for name, views in sets.items()}
     odd = [q for ring in frames for q in ring[1::2]]
     compare("12-sample models", jv.Gallery(models), [q for ring in frames for q in ring[::6]], odd)
     copies = {f"{name}{'+' * copy}": model for copy in range(10) for name, model in models.items()}

@@ -40,3 +40,8 @@ def hardened(image, random, side=192):
         hidden[..., None], clutter(random, size), picture + (1 - coverage) * window
     )
     return scene.clip(0, 255).astype(np.uint8)
+
+
+def even_frames(views):
+    """As a capture of their own: a slice would keep cameras that the odd frames helped to fit."""
+    return jv.load_views([view.image for view in views[::2]], pan=views.pan[::2])

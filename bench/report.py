@@ -65,7 +65,8 @@ def cell(entry):
 
 def table(system, works):
     lines = [
-        f"{system['cpu']}, {system['isa']}, {system['threads']} thread. Median milliseconds, with the error in brackets.",
+        f"{system['cpu']}, {system['isa']}, {system['threads']} thread. "
+        "Median milliseconds, with the error in brackets.",
         "",
         "| work | jetview | fastest peer | ratio | other peers | NumPy backend |",
         "|---|---|---|---|---|---|",

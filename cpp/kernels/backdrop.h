@@ -81,10 +81,9 @@ JV_INLINE Ints is_shade(const PixelRun& run, const Backdrop& backdrop, const flo
   const Floats light = product / energy;
   for (int c = 0; c < colours; ++c)
     off_colour = greater(off_colour, absolute(seen[c] - light * behind[c]));
-  const int step = 1 + lesser(run.layers.height, run.layers.width) / 320;
   return (light > 0.35f) & (light < 1.25f) & (off_colour < backdrop.tolerance) &
-         (curvature_at(run, distance, step) < backdrop.curvature) &
-         (curvature_at(run, distance, 2 * step) < 2.5f * backdrop.curvature);
+         (curvature_at(run, distance, 1) < backdrop.curvature) &
+         (curvature_at(run, distance, 2) < 2.5f * backdrop.curvature);
 }
 
 // `verdicts` needs room for kBandFloats more than the pixels.

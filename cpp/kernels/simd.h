@@ -18,8 +18,13 @@ constexpr int kRegisters = 32;
 constexpr int kRegisters = 16;
 #endif
 
+#if defined(JV_SANITIZE)  // instrumenting the unrolled code would take many minutes
+#define JV_INLINE inline
+#define JV_UNROLL
+#else
 #define JV_INLINE inline __attribute__((always_inline))
 #define JV_UNROLL _Pragma("GCC unroll 32")
+#endif
 #if defined(__clang__)
 #define JV_INDEPENDENT
 #else

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "picture/backdrop_fit.h"
+#include "picture/enlarging.h"
 #include "picture/regions.h"
 #include "runtime/dispatch.h"
 #include "runtime/memory.h"
@@ -15,6 +16,9 @@ namespace {
 
 // Shares of the contrast between object and backdrop.
 constexpr float kLeastTolerance = 0.035f, kMostTolerance = 0.25f, kDark = 0.25f, kDim = 0.11f;
+// Shade is told from edges on an object of one or two times this many pixels; finer, it is too
+// noisy.
+constexpr int kShadeExtent = 130;
 constexpr float kLeastSaturation = 0.25f;
 constexpr float kSmallestHole = 0.0005f, kSmallestPart = 0.02f;  // of the picture; of the object
 
@@ -199,13 +203,41 @@ void compose(const Layers& layers, const Mask& mask, const std::vector<Run>& run
   }
 }
 
+// The width or height, whichever is greater, of what differs from the backdrop by more than
+// `level`.
+int extent_of(const Mask& mask, const float* distance, float level) {
+  std::vector<uint8_t> columns(mask.width);
+  int rows = 0;
+  for (int y = 0; y < mask.height; ++y, distance += mask.width) {
+    uint8_t any = 0;
+    for (int x = 0; x < mask.width; ++x)
+      columns[x] |= distance[x] > level, any |= distance[x] > level;
+    rows += any;
+  }
+  return std::max(rows, int(std::count(columns.begin(), columns.end(), 1)));
+}
+
+void mark_by_flooding(const Layers& layers, const Backdrop& backdrop, const float* distance,
+                      const Mask& mask) {
+  const auto verdicts = make_buffer<uint8_t>(mask.area() + kBandFloats);
+  kernels().judge_pixels(layers, backdrop, distance, verdicts.get());
+  std::transform(verdicts.get(), verdicts.get() + mask.area(), mask.object,
+                 [](uint8_t v) { return v == kObject; });
+  const int seal = backdrop.curvature > 0
+                       ? 1 + (extent_of(mask, distance, 6 * backdrop.tolerance) > kShadeExtent)
+                       : 0;
+  for (int i = 0; i < seal; ++i) thicken(mask);
+  // On a dark backdrop a hole cannot be told from a dark part.
+  fill_enclosed(mask, verdicts.get(), backdrop.dark || backdrop.plate);
+  if (seal) regrow_backdrop(mask, verdicts.get(), distance, backdrop.tolerance, 2 * seal + 3);
+}
+
 }  // namespace
 
 float segment(const Layers& layers, const float* plate) {
   const Size area = Size(layers.height) * layers.width;
   const auto distance = make_buffer<float>(area);
-  const auto verdicts = make_buffer<uint8_t>(area + kBandFloats),
-             object = make_buffer<uint8_t>(area);
+  const auto object = make_buffer<uint8_t>(area);
   Backdrop backdrop = {};
   backdrop.plate = plate;
   const Misses misses = fit_backdrop(layers, backdrop);
@@ -213,16 +245,11 @@ float segment(const Layers& layers, const float* plate) {
   const float noise = quantile(misses, 0.5) * (layers.count == 2 ? 1.8f : 1);
   const float contrast = kernels().measure_distance(layers, backdrop, distance.get());
   choose_rules(backdrop, layers.count - 1, misses, noise, contrast);
-  kernels().judge_pixels(layers, backdrop, distance.get(), verdicts.get());
-
   const Mask mask = {object.get(), layers.height, layers.width};
-  std::transform(verdicts.get(), verdicts.get() + area, mask.object,
-                 [](uint8_t v) { return v == kObject; });
-  const int seal = backdrop.curvature > 0 ? 1 + std::min(layers.height, layers.width) / 200 : 0;
-  for (int i = 0; i < seal; ++i) thicken(mask);
-  // On a dark backdrop a hole cannot be told from a dark part.
-  fill_enclosed(mask, verdicts.get(), backdrop.dark || plate);
-  if (seal) regrow_backdrop(mask, verdicts.get(), distance.get(), backdrop.tolerance, 2 * seal + 3);
+  const int factor =
+      backdrop.curvature > 0 ? extent_of(mask, distance.get(), 0.3f * contrast) / kShadeExtent : 1;
+  if (factor > 1) mark_from_reduced(layers, factor, backdrop.tolerance, mask.object);
+  else mark_by_flooding(layers, backdrop, distance.get(), mask);
   std::vector<Run> runs = keep_object(mask, distance.get(), contrast);
   // Noise alone reaches several times its typical size somewhere.
   const bool blank = contrast <= 8 * noise && backdrop.saturation == 0 && contrast < 0.1f;

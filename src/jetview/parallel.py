@@ -35,5 +35,10 @@ class Workers:
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         return list((self._pool.map if self._pool else map)(function, items))
 
+    def prepare(self, task: Callable[[], None]) -> None:
+        """Starts optional work if there is a second thread, and does not wait for it."""
+        if self._pool:
+            self._pool.submit(task)
+
     def run(self, tasks: Iterable[Callable[[], None]]) -> None:
         self.map(lambda task: task(), tasks)

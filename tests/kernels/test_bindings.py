@@ -10,6 +10,7 @@ from hypothesis.extra import numpy as npst
 
 import jetview as jv
 from jetview import _core
+from jetview.geometry.lens import lens_of
 from jetview.kernels.design import design_plan
 
 BANK = jv.GaborBank(scales=2, orientations=3, sigma=3)
@@ -156,3 +157,78 @@ def test_mismatched_handles_are_refused():
             _core.match(PLAN, views, np.array([index], np.int32), *one)
     with pytest.raises(TypeError):
         _core.respond(None, image, 0, 1)
+
+
+def lens(seed, wild):
+    """A camera that sees the unit cube, or any bit pattern."""
+    if wild:
+        return noise(seed, (3, 4, 4), np.float32)
+    return lens_of(jv.Camera.from_angles(seed % 360, seed % 83, (3, 3)).resampled(7))
+
+
+@given(SEEDS, st.booleans(), st.integers(2, 12), st.integers(2, 25), st.integers(1, 3))
+def test_carving_and_hollowing_anything(seed, wild, side, width, votes):
+    random, placement = np.random.default_rng(seed), [-1, -1, -1, 2 / side]
+
+    def values(*shape):
+        return (
+            noise(seed, shape, np.float32)
+            if seed % 3 == 0
+            else random.normal(0, 1, shape).astype(np.float32)
+        )
+
+    maps = [
+        (lens(seed + i, wild), _core.outline_distance(values(21, width), 0.1)) for i in range(3)
+    ]
+    volume = np.empty((side, 5, side + 1), np.float32)
+    _core.carve(maps, votes, volume, placement, 2)
+    features = [(own, values(21, width, 4)) for own, _ in maps]
+    depth = _core.match_depths(features, values(21, width), volume, placement, 0.1)
+    hollowed = _core.hollow([(maps[0][0], depth)] * 3, maps, 0.3, volume, placement, 2)
+    for own in (hollowed, values(side, 6, 7)):
+        vertices, faces = _core.surface(own, placement, 0.05 * votes, 20)
+        assert faces.max(initial=-1) < len(vertices)
+
+
+@given(
+    SEEDS, st.booleans(), st.integers(1, 90), st.integers(1, 90), st.integers(1, 4), st.floats(1, 8)
+)
+def test_drawing_anything(seed, wild, height, width, channels, softness):
+    random, count = np.random.default_rng(seed), 1 + seed % 10
+    vertices = (
+        noise(seed, (30, 3), np.float32)
+        if seed % 4 == 0
+        else random.normal(0, 4, (30, 3)).astype(np.float32)
+    )
+    textures = [noise(seed, (2 + i, 9 - i % 8, 4), np.uint8) for i in range(count)]
+    matrices = np.array([lens(seed + i, wild)[0].ravel() for i in range(count)])
+    look = np.array([[1, 1, softness, *random.normal(0, 1, 7), 0.5]], np.float32)
+    faces = random.integers(0, 30, (40, 3), np.int32)
+    renderer = _core.Renderer(vertices, faces, textures, matrices, matrices[:, :3].copy(), look)
+    guarded, backdrop = (
+        np.full((height + 2, width, channels), 7, np.uint8),
+        np.ones((3, 2 + seed % 5, 2 + seed % 5), np.float32),
+    )
+    renderer.picture(lens(seed, wild), 1, backdrop if seed % 2 else None, guarded[1:-1], None, 2)
+    assert (guarded[[0, -1]] == 7).all()
+    assert renderer.maps(lens(seed, wild), height, width).shape == (3, height, width)
+    assert renderer.pulled([(lens(seed, wild), np.ones((9, 8), np.float32))], 1, 1).shape == (30, 3)
+
+
+@given(SEEDS, st.integers(1, 700))
+def test_sliding_graphs(seed, count):
+    random = np.random.default_rng(seed)
+    maps, vertices = (
+        random.integers(0, 256, (3, 40, 30), np.uint16),
+        random.integers(0, 3, (9, 3), np.uint8),
+    )
+    flat = maps.reshape(3, -1).astype(int)
+    sums = sum(
+        flat[code, 30 * row + column :][:count] for code, row, column in vertices[4:].tolist()
+    )
+    assert _core.best_places(maps, vertices, [0, 4, 4, 9], count)[2].tolist() == [
+        sums.max(),
+        sums.argmax(),
+    ]
+    with pytest.raises(ValueError, match="beyond"):
+        _core.best_places(maps, np.full((1, 3), 2, np.uint8), [0, 1], 1000)

@@ -78,11 +78,34 @@ def test_correspondences_and_visibility(model):
 
 
 def test_graphs_are_close_to_the_true_views_own(model):
-    graph = model.graph(101.3, 31.9)
-    image = jv.to_grey(TOY.render(TOY.camera(101.3, 31.9), SHAPE))
-    truth = replace(graph, jets=graph.bank.jets(image, graph.points, "constant"))
-    truth, sketch = truth.reconstruct(), graph.reconstruct()
-    assert jv.relative_error(truth, sketch) < 0.55 * jv.relative_error(truth, 0 * truth)
+    """As shares of a blank picture's error. Head-on, parallax within each jet costs the most."""
+    shares = []
+    for pose in POSES:
+        graph, image = model.graph(*pose), jv.to_grey(TOY.render(TOY.camera(*pose), SHAPE))
+        truth = replace(graph, jets=graph.bank.jets(image, graph.points, "constant")).reconstruct()
+        error = jv.relative_error(truth, graph.reconstruct())
+        shares.append(error / jv.relative_error(truth, 0 * truth))
+    assert np.mean(shares) < 0.45 and max(shares) < 0.65
+
+
+def test_twelve_bit_pictures_render_at_full_brightness():
+    views = TOY.views(12, 2, 64)
+    dim = [(view.image * (4095 / 255)).astype(np.uint16) for view in views]
+    model = jv.build_model(jv.load_views(dim, cameras=views.cameras), 24)
+    assert model.render(camera=views.cameras[3]).mean() == pytest.approx(views[3].image.mean(), 0.1)
+
+
+def test_wrong_angles_are_refused():
+    views = TOY.views(24, 3, 128)
+    cameras = views.cameras[np.random.default_rng(0).permutation(len(views))]
+    with pytest.raises(jv.InputError, match="share no solid"):
+        jv.build_model(jv.load_views([view.image for view in views], cameras=cameras))
+
+
+def test_a_ring_too_sparse_to_track_is_fitted_from_outlines():
+    views = jv.load_views([TOY.render(TOY.camera(pan, 25), SHAPE) for pan in range(0, 360, 36)])
+    assert views.tilt[0] == pytest.approx(25, abs=1.5)
+    assert views[::2].tilt[0] == views.tilt[0]
 
 
 def test_a_hollow_that_no_silhouette_shows():

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from PIL import Image, ImageColor
+from PIL import Image
 
 import jetview as jv
 from jetview.cli import options as shared
@@ -35,7 +35,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--alpha", action="store_true", help="make the backdrop transparent")
     parser.add_argument(
         "--background",
-        type=lambda name: ImageColor.getcolor(name, "RGB"),
         metavar="COLOUR",
         help="such as white or #203040",
     )

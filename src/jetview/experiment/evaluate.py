@@ -15,7 +15,7 @@ from jetview.kernels import arguments as check
 from jetview.kernels.bank import MAX_RADIUS, GaborBank, job_bank
 from jetview.kernels.relative_error import MAX_SHIFT
 from jetview.parallel import Progress, Workers
-from jetview.views.viewset import ViewSet, checked_views
+from jetview.views.viewset import ViewSet
 from jetview.views.working import WorkingViews
 
 _LEAST_VIEWS = 3
@@ -47,7 +47,7 @@ def evaluate(
     threshold = check.number_within(threshold, "threshold", 0, 1)
     max_shift = check.whole_number(max_shift, "max_shift", 0, MAX_SHIFT)
     check.one_of(method, "method", METHODS)
-    if len(checked_views(views)) < _LEAST_VIEWS:
+    if len(check.instance_of(views, ViewSet, "views")) < _LEAST_VIEWS:
         raise InputError(
             f"{views.source} has too few views: {len(views)}, where a cell needs {_LEAST_VIEWS}"
         )

@@ -89,12 +89,17 @@ class Report:
         return {name: getattr(self, name) for name in names.split()} | {"matrix": matrix}
 
     def __str__(self) -> str:
+        novel = self.errors[~self.errors["is_sample"]]
+
+        def means(name: str) -> str:
+            return f"{self.errors[name].mean():<14.4f}{novel[name].mean():.4f}"
+
         rows = [
-            ("mean error", f"{self.mean:.4f}"),
+            ("", "all entries   without samples"),
+            ("mean error", means("E")),
+            *((f"control: {name}", means(name)) for name in self.controls),
             ("standard deviation", f"{self.std:.4f}"),
             ("maximum error", f"{self.max:.4f}"),
-            ("mean without samples", f"{self.mean_novel:.4f}"),
-            *((f"control: {name}", f"{mean:.4f}") for name, mean in self.controls.items()),
             ("entries", f"{self.entries:,} ({self.defined:.1%} defined)"),
         ]
         if self.untrackable:

@@ -55,6 +55,7 @@ class Sweep:
         blocks: list[Block] = []
         finished: list[Block] = []
         previous: _Batch | None = None
+        workers.prepare(self._scorer.warm_up)
         for number in range(len(self._batches) + 2):
             batch = _Batch(self._batches[number]) if number < len(self._batches) else None
             ready = [b for b in blocks if self._last_needed[b.starts].max() <= number - 2]
@@ -68,8 +69,6 @@ class Sweep:
             tasks += [partial(self._scorer.score, block) for block in ready]
             if batch:
                 tasks += self._reading(batch, number)
-            if number == 0:
-                tasks.insert(0, self._scorer.warm_up)
             workers.run(tasks)
             finished += ready
             later = [b.starts for b in blocks] + self._batches[number:]

@@ -17,6 +17,7 @@ _OUTLINE_OUTLIER, _OUTLINE_WEIGHT = 0.4, 30  # all outlines of a frame count as 
 _LOOSE, _FIXED = np.array([8.0, 8.0, 0.3]), np.array([0.02, 0.02, 0.0004])
 _STEADY = np.array([1.0, 1.0, 0.012])  # frames that stray less had a fixed camera
 _DAMPING = np.array([30.0, 30.0, 1e4])
+_START_TILTS = (10, 35)
 _NEAREST_CAMERA = 1 / 120  # per working pixel
 
 
@@ -52,6 +53,18 @@ def adjust_ring(pan: Float64, tracks: Sequence[PointTracks], outlines: Float64) 
     return _settle(
         fit.table.mirrored() if mirror else fit.table, _Evidence(tracks, outlines, centre), 4
     )
+
+
+def guess_rings(pan: Float64, outlines: Float64) -> list[Fit]:
+    """Upright rings from a still camera that fit the outlines alone, turning either way."""
+    centre = (outlines.min(1) + outlines.max(1)).mean(0) / 2
+    frames, evidence = np.tile([*centre, 0], (len(pan), 1)), _Evidence([], outlines, centre)
+    starts = (
+        Turntable(np.outer(sense * pan, [1, 0, 0]), np.radians([tilt, 0, 0]), frames)
+        for sense in (1, -1)
+        for tilt in _START_TILTS
+    )
+    return [_descend(table, evidence, _FIXED, np.geomspace(12, 1, 12)) for table in starts]
 
 
 def adjust_at_tilt(

@@ -11,7 +11,7 @@ from jetview.geometry.turntable import SHARED, Equations, Turntable, unknowns_of
 
 _ANGLES = np.linspace(0, 2 * np.pi, 72, endpoint=False)
 _DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
-_MOST_PAIRS = 1500
+_MOST_PAIRS = 900
 _NUDGES = (1e-4, 1e-4, 1e-6)
 
 

@@ -123,7 +123,7 @@ class Bundle:
             steps = self.steps[graphs]
             rounds = 2 if steps.min() == 0 or (steps + 1 == self._lengths[graphs]).any() else 1
             return bank.kernels.match(views, view_of, guesses, targets, rounds, RIDGE, 1)
-        tries = 2 * int(sweep / (0.8 * bank.reach)) + 3
+        tries = 3 if self.steps[graphs].all() else 2 * int(sweep / (0.8 * bank.reach)) + 3
         seeds = np.concatenate([self._seeds(graph, tries) for graph in graphs.tolist()])
         return search(bank, views, view_of, seeds, targets, self._origins[rows], view_of)
 

@@ -73,10 +73,9 @@ class Lattice:
 
     def on(self, coverage: Float32) -> Float64:
         """The points on the object; its best-covered pixel if it slips between them all."""
-        points = self._points[coverage.take(self._pixels) >= 0.5]
+        points: Float64 = self._points[coverage.take(self._pixels) >= 0.5]
         if len(points):
-            covered: Float64 = points
-            return covered
+            return points
         return np.array([divmod(int(coverage.argmax()), coverage.shape[1])[::-1]], np.float64)
 
 

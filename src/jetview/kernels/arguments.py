@@ -2,12 +2,15 @@
 
 import math
 import operator
-from typing import Any
+import os
+from typing import Any, TypeVar
 
 import numpy as np
 
 from jetview.arrays import Array, ArrayLike, Float64, Jets
 from jetview.kernels.backend import MODES
+
+Kind = TypeVar("Kind")
 
 MAX_SIDE = 1 << 17
 MAX_PIXELS = 1 << 28
@@ -36,6 +39,12 @@ def number_within(value: Any, name: str, least: float, most: float) -> float:
 def one_of(value: Any, name: str, choices: tuple[str, ...]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(choices)}; got {value!r}")
+    return value
+
+
+def instance_of(value: Any, kind: type[Kind], name: str) -> Kind:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be a {kind.__name__}, got {type(value).__name__}")
     return value
 
 
@@ -83,9 +92,15 @@ def pixel_type(dtype: np.dtype[Any], name: str) -> np.dtype[Any]:
     )
 
 
+def pixels_of(image: ArrayLike, name: str) -> Array:
+    if isinstance(image, str | os.PathLike):
+        raise TypeError(f"{name} must be an array of pixels, not a file name; open it with Pillow")
+    return np.asarray(image)
+
+
 def as_images(image: ArrayLike, name: str = "image") -> tuple[Array, tuple[int, ...]]:
     """(B, H, W), and the leading shape that B stands for."""
-    array = np.asarray(image)
+    array = pixels_of(image, name)
     check_image_shape(array.shape, name)
     array = plain(array, pixel_type(array.dtype, name))
     return array.reshape(-1, *array.shape[-2:]), array.shape[:-2]

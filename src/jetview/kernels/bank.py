@@ -321,11 +321,7 @@ _JOB_BANK = GaborBank(tolerance=1e-3)  # below the noise of 8-bit pictures
 
 
 def job_bank(bank: GaborBank | None) -> GaborBank:
-    if bank is None:
-        return _JOB_BANK
-    if not isinstance(bank, GaborBank):
-        raise TypeError(f"bank must be a GaborBank, got {type(bank).__name__}")
-    return bank
+    return _JOB_BANK if bank is None else check.instance_of(bank, GaborBank, "bank")
 
 
 def _point_sets(shape: tuple[int, ...], lead: tuple[int, ...]) -> tuple[int, int, int]:

@@ -22,7 +22,7 @@ from jetview.model.placement import spread_views
 from jetview.model.sampling import Choice, Sampler
 from jetview.model.shape import find_surfaces
 from jetview.parallel import Progress, Workers
-from jetview.views.viewset import ViewSet, checked_views
+from jetview.views.viewset import ViewSet
 
 _LEAST_POSES, _SHAPING_VIEWS, _LIGHTING_VIEWS = 4, 240, 48
 # Pixels across the object: at most, for finding its shape; and in the stored samples.
@@ -44,7 +44,8 @@ def build_model(
     With `quality`, a mean PSNR in dB on the views that are not stored, it stores as few as reach
     that instead. `bank` is the one that the model's graphs will use.
     """
-    started, bank, capture = time.perf_counter(), job_bank(bank), checked_views(views).capture
+    started, bank = time.perf_counter(), job_bank(bank)
+    capture = check.instance_of(views, ViewSet, "views").capture
     count = check.whole_number(samples, "samples", 2, storage.MAX_SAMPLES)
     if quality is not None:
         check.number_within(quality, "quality", 1, 100)
@@ -92,7 +93,7 @@ def build_model(
     report = BuildReport(
         len(choice.samples), time.perf_counter() - started, len(scores), mean, worst
     )
-    look = (capture.survey.colours, sampler.exposure, capture.zoom, reduction)
+    look = (capture.survey.colours, capture.zoom, reduction)
     return Model(
         Contents(views.shape, *look, bank, orbit, sampler.surface, choice.samples, report),
         views.files,

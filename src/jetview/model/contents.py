@@ -27,7 +27,6 @@ class BuildReport:
 class Contents(NamedTuple):
     shape: tuple[int, int]
     colours: int
-    exposure: float  # the level, from 0 to 1, that a sample's white stands for
     scale: float  # from the pictures' pixels to working pixels
     reduction: int  # by which the samples are smaller than the pictures
     bank: GaborBank

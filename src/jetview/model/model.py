@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import ImageColor
 
 from jetview.arrays import ArrayLike, Bytes, Float32, Float64
 from jetview.errors import InputError, first_line
@@ -22,8 +23,9 @@ from jetview.model.painter import Painter
 from jetview.model.samples import BACKDROP_SIDE
 from jetview.model.surface import Correspondences
 from jetview.pictures.layers import grey, unpack
+from jetview.views.viewset import View
 
-Pose = Camera | float | tuple[float, float]
+Pose = View | Camera | float | tuple[float, float]
 
 
 class Model:
@@ -68,14 +70,14 @@ class Model:
         *,
         camera: Camera | None = None,
         alpha: bool = False,
-        background: ArrayLike | None = None,
+        background: ArrayLike | str | None = None,
         zoom: float = 1,
         threads: int | None = None,
     ) -> Bytes:
         """uint8, (H, W) or (H, W, 3) like the capture; `alpha` adds a channel. A ring needs no tilt.
 
-        The object stands on the capture's own backdrop, or on `background`, a grey level or RGB
-        colour from 0 to 255. `zoom` scales the picture.
+        The object stands on the capture's own backdrop, or on `background`, a colour's name, or
+        a grey level or RGB colour from 0 to 255. `zoom` scales the picture.
         """
         camera, exposure = self._camera(pan, tilt, camera)
         shape = scaled_shape(self.shape, check.number_within(zoom, "zoom", 1e-3, 64))
@@ -86,7 +88,7 @@ class Model:
             if alpha
             else painter.backdrop(camera, shape)
             if background is None
-            else _plain(background)
+            else _plain(background, self.contents.colours)
         )
         camera = camera if zoom == 1 else camera.resampled(zoom)
         picture = painter.paint(camera, shape, channels, backdrop, thread_count(threads), exposure)
@@ -95,7 +97,7 @@ class Model:
     def correspond(self, points: ArrayLike, source: Pose, target: Pose) -> Correspondences:
         """Where (N, 2) points of one view lie in another, and whether they are visible there.
 
-        A view is a `Camera`, a (pan, tilt) pair, or for a ring a pan.
+        A view is a `View`, a `Camera`, a (pan, tilt) pair, or for a ring a pan.
         """
         cameras = (self._camera(*_arguments(pose))[0] for pose in (source, target))
         return self.contents.surface.correspond(check.as_point_rows(points), *cameras)
@@ -112,7 +114,7 @@ class Model:
         )
         graphs = []
         for sample, _ in (nearest * 2)[: max(2, min(3, len(nearest)))]:
-            seen_by = contents.orbit.camera(*contents.samples[sample].pose)[0]
+            seen_by = _rolled_like(contents.orbit.camera(*contents.samples[sample].pose)[0], camera)
             points = seen_by.project(world)
             image = grey(self.draw(seen_by.resampled(contents.scale), shape, contents.scale))
             jets = contents.bank.jets(image, rescale(points, contents.scale), "constant", threads=1)
@@ -125,8 +127,8 @@ class Model:
         self, camera: Camera, shape: tuple[int, int], zoom: float, maps: Float32 | None = None
     ) -> Float32:
         """Layers from any camera, unchecked, for jetview's own jobs; `zoom` says how fine they are."""
-        channels, exposure = self.contents.colours + 1, self.contents.exposure
-        return unpack(self._painter(zoom).paint(camera, shape, channels, None, 1, exposure, maps))
+        channels = self.contents.colours + 1
+        return unpack(self._painter(zoom).paint(camera, shape, channels, None, 1, maps=maps))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the whole file or nothing. A file of the capture is never replaced."""
@@ -144,8 +146,7 @@ class Model:
         if camera is None:
             if pan is None:
                 raise TypeError("give a pan or a camera")
-            camera, exposure = orbit.camera(*orbit.checked(pan, tilt))
-            return camera, exposure * self.contents.exposure
+            return orbit.camera(*orbit.checked(pan, tilt))
         if not isinstance(camera, Camera) or camera.rotation.ndim != 2 or not (pan is tilt is None):
             raise TypeError(
                 "camera must be one Camera, such as views.cameras[i], without pan or tilt"
@@ -156,7 +157,7 @@ class Model:
             return self._camera(*pose, None)
         if not camera.distance > 1.2 * self.contents.surface.radius:
             raise ValueError("camera is too close: it must be outside the object")
-        return camera, self.contents.exposure
+        return camera, 1
 
     def _painter(self, zoom: float) -> Painter:
         """Reduced pictures need reduced textures, or they would alias."""
@@ -183,17 +184,29 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     return model
 
 
+def _rolled_like(camera: Camera, other: Camera) -> Camera:
+    """Towards the pole a change of pan turns the picture, and jets do not turn with it."""
+    (a, b), (c, d) = other.rotation[:2] @ camera.rotation[:2].T
+    cos, sin = np.array([a + d, c - b]) / math.hypot(a + d, c - b)
+    turn = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+    return replace(camera, rotation=turn @ camera.rotation)
+
+
 def _arguments(pose: Pose) -> tuple[float | None, float | None, Camera | None]:
-    if isinstance(pose, Camera):
-        return None, None, pose
+    if isinstance(pose, View | Camera):
+        return None, None, pose.camera if isinstance(pose, View) else pose
     pan, tilt = (pose, None) if np.ndim(pose) == 0 else pose  # type: ignore[misc]
     return pan, tilt, None  # type: ignore[return-value]
 
 
-def _plain(colour: ArrayLike) -> Float32 | None:
-    levels = np.asarray(colour, np.float32)
+def _plain(colour: ArrayLike | str, colours: int) -> Float32 | None:
+    levels = np.asarray(
+        ImageColor.getcolor(colour, "RGB") if isinstance(colour, str) else colour, np.float32
+    )
     if levels.shape not in ((), (3,)) or not ((levels >= 0) & (levels <= 255)).all():
         raise ValueError(f"background must be one level or three, from 0 to 255, got {colour!r}")
+    if colours == 1 and levels.ndim:
+        levels = grey(np.append(levels, 1).astype(np.float32).reshape(4, 1, 1))
     return (
         np.ones((3, BACKDROP_SIDE, BACKDROP_SIDE), np.float32) * levels.reshape(-1, 1, 1)
         if levels.any()

@@ -1,5 +1,6 @@
 """Which poses a capture covers, and the camera that it would have had at any of them."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from jetview.kernels import arguments as check
 from jetview.views.viewset import ViewSet
 
 _LENS = ("scale", "principal", "offset", "distance")
+_WIDEST_GAP = 50  # degrees of tilt between two rows, across which views are still drawn
 _RING_SPREAD = 2.0  # degrees of tilt within which views are one ring
 _FITTED_TILT_DOUBT = 6.0  # two fits of one ring can differ by this much
 
@@ -48,10 +50,8 @@ class Orbit:
             frames = np.column_stack(
                 [views.pan, cameras.principal, cameras.scale[:, 0], np.ones(len(views))]
             )[order]
-        offset, poses = (
-            float(np.median(cameras.tilt - views.tilt)),
-            np.column_stack([views.pan, views.tilt]),
-        )
+        offset = float(np.median(cameras.tilt - views.tilt))
+        poses = np.column_stack([views.pan, views.tilt])
         return cls(
             typical,
             float(roll),
@@ -75,12 +75,27 @@ class Orbit:
     def _directions(self) -> Float64:
         return rotation_from_angles(self.poses[:, 0], self.poses[:, 1], 0)[:, 2]
 
-    def gap(self, pan: float, tilt: float) -> tuple[float, int]:
+    def _nearest(self, pan: float, tilt: float) -> tuple[float, int]:
         """Degrees to the nearest captured pose, and which that is."""
-        p, t = np.radians(pan), np.radians(tilt)
-        nearness = self._directions @ [-np.cos(t) * np.sin(p), np.cos(t) * np.cos(p), -np.sin(t)]
+        p, t = math.radians(pan), math.radians(tilt)
+        nearness = self._directions @ [
+            -math.cos(t) * math.sin(p),
+            math.cos(t) * math.cos(p),
+            -math.sin(t),
+        ]
         nearest = int(nearness.argmax())
-        return float(np.degrees(np.arccos(min(nearness[nearest], 1)))), nearest
+        return math.degrees(math.acos(min(nearness[nearest], 1))), nearest
+
+    def covers(self, pan: float, tilt: float) -> bool:
+        """Whether the pose is near a captured one, or between one above and one below."""
+        if self._nearest(pan, tilt)[0] <= self.reach:
+            return True
+        aside = np.abs(wrap_degrees(self.poses[:, 0] - pan)) * math.cos(math.radians(tilt))
+        rises = self.poses[aside <= self.reach, 1] - tilt
+        return bool(
+            rises[rises > 0].min(initial=np.inf) - rises[rises < 0].max(initial=-np.inf)
+            <= _WIDEST_GAP
+        )
 
     def checked(self, pan: float, tilt: float | None) -> tuple[float, float]:
         """The pose to draw, or an error that names what the capture lacks."""
@@ -101,17 +116,18 @@ class Orbit:
             raise ValueError(
                 f"tilt {tilt:g} is outside the capture, which covers {low:.0f} to {high:.0f} degrees"
             )
-        if (gap := self.gap(pan, tilt)[0]) > self.reach:
+        if not self.covers(pan, tilt):
             raise ValueError(
                 f"pan {pan:g} at tilt {tilt:g} is outside the capture: "
-                f"the nearest view is {gap:.0f} degrees away"
+                f"the nearest view is {self._nearest(pan, tilt)[0]:.0f} degrees away"
             )
         return pan, tilt
 
     def nearest_covered(self, pan: float, tilt: float) -> tuple[float, float]:
         tilt = self.usual_tilt if self.is_ring else float(np.clip(tilt, *self.tilts))
-        gap, nearest = self.gap(pan, tilt)
-        return (pan % 360, tilt) if gap <= self.reach else tuple(self.poses[nearest].tolist())
+        if not self.covers(pan, tilt):
+            pan, tilt = self.poses[self._nearest(pan, tilt)[1]].tolist()
+        return pan % 360, tilt
 
     def pose_of(self, camera: Camera) -> tuple[float, float]:
         return float(self.sense * camera.pan % 360), float(

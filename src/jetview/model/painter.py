@@ -34,13 +34,13 @@ class Painter:
     def backdrop(self, camera: Camera, shape: tuple[int, ...]) -> Float32 | None:
         if self._plain:
             return self._flat
-        roll, blend = camera.roll, np.zeros_like(self._backdrops[0])
+        roll = camera.roll
+        blend: Float32 = np.zeros_like(self._backdrops[0])
         for sample, weight in self.shares(camera.towards):
             blend += weight * _turned(
                 self._backdrops[sample], float(roll - self._rolls[sample]), shape
             )
-        flat: Float32 | None = blend
-        return flat
+        return blend
 
     def paint(
         self,
@@ -49,7 +49,7 @@ class Painter:
         channels: int,
         backdrop: Float32 | None,
         threads: int,
-        exposure: float,
+        exposure: float = 1,
         maps: Float32 | None = None,
     ) -> Bytes:
         """(H, W, channels); two or four channels include alpha. `maps` takes `Surface.draw`'s."""

@@ -20,6 +20,7 @@ from jetview.views.viewset import ViewSet
 
 _SOFTNESSES = (1.0, 1.5, 2.2, 3.2, 4.5)
 _SOFTNESS_VIEWS, _QUALITY_VIEWS = 8, 48
+_WINDOW = 0.75  # of the object's extent, on each side of its centre
 
 
 class Choice(NamedTuple):
@@ -31,6 +32,16 @@ class Choice(NamedTuple):
 def psnr(squared_errors: Sequence[float] | Float64) -> Float64:
     decibels: Float64 = -10 * np.log10(np.maximum(squared_errors, 1e-10))
     return decibels
+
+
+def _white_level(views: ViewSet, cutouts: Sequence[Cutout]) -> float:
+    """16-bit files often hold 10 or 12 bits, and floats may run to 255 or beyond."""
+    peak = max(float(cutout.layers[:-1].max()) for cutout in cutouts)
+    if peak >= 2:
+        return max(peak, 255)
+    if peak > 0.26 or views.capture.frames[0].read(8)[0].dtype == np.uint8:
+        return 1
+    return float(2.0 ** math.ceil(math.log2(max(peak, 1e-6)) - 0.01))
 
 
 class Sampler:
@@ -49,15 +60,12 @@ class Sampler:
         self._reduction, self._workers, self.surface = reduction, workers, surface
         self._towards = views.cameras.towards[candidates]
         self._made: dict[int, tuple[Sample, Texture]] = {}
-        # Dim 16-bit pictures would lose their levels in 8 bits; floats may run to 255 or beyond.
-        peak = max(float(cutout.layers[:-1].max()) for cutout in cutouts)
-        self._white = 1.2 * peak if peak < 0.3 else 1 if peak < 2 else max(peak, 255)
-        self.exposure = min(self._white, 1)
+        self._white = _white_level(views, cutouts)
 
     def _sample(self, place: int) -> tuple[Sample, Texture]:
         if place not in self._made:
             views, view, cutout = self._views, int(self._candidates[place]), self._cutouts[place]
-            backdrop = backdrop_of(views.capture.frames[view], cutout, max(self._white, 1))
+            backdrop = backdrop_of(views.capture.frames[view], cutout, self._white)
             if cutout.factor != self._reduction:
                 cutout = cut_out(views.capture, view, views.cameras[view], self._reduction)
             sample = Sample.of(
@@ -75,8 +83,8 @@ class Sampler:
 
     def drawn(self, painter: Painter, cutout: Cutout, camera: Camera) -> tuple[Float32, Float32]:
         """The colours on black as drawn from `camera`, and as they are in the cutout."""
-        colours = cutout.layers[:-1] / max(self._white, 1)
-        picture = painter.paint(camera, colours.shape[1:], len(colours), None, 1, self.exposure)
+        colours = cutout.layers[:-1] / self._white
+        picture = painter.paint(camera, colours.shape[1:], len(colours), None, 1)
         return unpack(picture)[:-1], colours
 
     def _errors(self, choice: Choice) -> Float64:
@@ -141,12 +149,14 @@ class Sampler:
 
     def _picture(self, view: int) -> tuple[Camera, Float32]:
         picture, done = self._views.capture.frames[view].read(self._reduction)
-        colours = unpack(picture, self._reduction // done)[:-1] / max(self._white, 1)
+        colours = unpack(picture, self._reduction // done)[:-1] / self._white
         return self._views.cameras[view].resampled(1 / self._reduction), colours
 
     def _miss(self, painter: Painter, camera: Camera, colours: Float32) -> float:
         shape, channels = colours.shape[1:], len(self._cutouts[0].layers) - 1
-        picture = painter.paint(
-            camera, shape, channels, painter.backdrop(camera, shape), 1, self.exposure
-        )
-        return float(np.mean((unpack(picture)[:-1] - colours) ** 2))
+        picture = painter.paint(camera, shape, channels, painter.backdrop(camera, shape), 1)
+        # A wide empty backdrop would flatter the figure.
+        centre = camera.project(self.surface.vertices.mean(0)[None])[0, ::-1]
+        reach = _WINDOW * self._views.capture.extent / self._reduction
+        rows, columns = (slice(max(0, round(c - reach)), round(c + reach) + 1) for c in centre)
+        return float(np.mean((unpack(picture)[:-1] - colours)[:, rows, columns] ** 2))

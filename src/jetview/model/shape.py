@@ -28,6 +28,7 @@ Maps = list[tuple[Float32, Float32]]
 # In pixels of the cutouts:
 _PITCH, _TOLERANCE, _DEPTH_STEP, _BAND = 0.8, 0.055, 1.2, 2.5
 _RAGGED = 0.3  # the mean gap between hull and silhouettes above which masks or cameras are rough
+_HOPELESS = 4.0  # and above which they must be wrong
 _VOTES_IF_CLEAN, _VOTES_IF_ROUGH = 0.03, 0.07  # shares of the views
 _MOST_FACES, _FACES_PER_PIXEL = 40_000, 0.6  # the latter of the largest view's area, beyond 5000
 _FEATURE_GAIN = 1.6  # over the object's brightness
@@ -133,12 +134,11 @@ def _hull(
             silhouettes, 1 + math.ceil(share * len(silhouettes) - 0.4), grid, workers.count
         )
         surface = Surface(*_core.surface(volume, grid.placement, 0.1 * grid.pitch, _MOST_FACES))
-        if (
-            len(surface.faces)
-            and np.mean(workers.map(partial(_outline_gap, surface), checked)) < _RAGGED
-        ):
+        empty = not len(surface.faces)
+        gap = np.inf if empty else np.mean(workers.map(partial(_outline_gap, surface), checked))
+        if gap < _RAGGED:
             break
-    if not len(surface.faces):
+    if gap > _HOPELESS:
         raise InputError(_NO_SOLID)
     return volume, surface
 

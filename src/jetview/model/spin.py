@@ -31,7 +31,7 @@ def save_spin(
 
     A capture that does not go all the way round is shown as far as it goes.
     """
-    target, orbit = Path(path), model.contents.orbit
+    target, orbit = Path(path), check.instance_of(model, Model, "model").contents.orbit
     kind = check.one_of(target.suffix.lower(), "the spin's suffix", SPIN_SUFFIXES)
     frames, fps = (
         check.whole_number(frames, "frames", 2, _MOST_FRAMES),
@@ -40,9 +40,11 @@ def save_spin(
     if options.get("alpha") and kind != ".webp":
         raise InputError("only a .webp spin keeps alpha")
     tilt = orbit.usual_tilt if tilt is None else tilt
-    pans = [
-        pan for pan in np.arange(frames) * 360 / frames if orbit.gap(pan, tilt)[0] <= orbit.reach
-    ] or [0.0]
+    turn = np.arange(frames) * 360 / frames
+    covered = np.array([orbit.covers(pan, tilt) for pan in turn])
+    # An arc plays from its own beginning; a tilt that has none gets render's refusal.
+    start = int((covered & ~np.roll(covered, 1)).argmax())
+    pans = np.roll(turn, -start)[np.roll(covered, -start)].tolist() or [0.0]
     first = model.render(pans[0], tilt, **options)
     pictures = (model.render(pan, tilt, **options) for pan in pans)
     if kind != ".mp4" and len(pans) * first.shape[0] * first.shape[1] > _MOST_HELD_PIXELS:

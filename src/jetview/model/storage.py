@@ -52,10 +52,7 @@ def write(contents: Contents, path: Path) -> None:
     manifest = {
         "format": FORMAT,
         "version": VERSION,
-        **{
-            name: getattr(contents, name)
-            for name in ("shape", "colours", "exposure", "scale", "reduction")
-        },
+        **{name: getattr(contents, name) for name in ("shape", "colours", "scale", "reduction")},
         "bank": asdict(contents.bank),
         "orbit": {name: getattr(orbit, name) for name in orbit.__dataclass_fields__},
         "surface": {"box": box, "light": surface.light, "softness": surface.softness},
@@ -225,7 +222,6 @@ def _version_1(archive: zipfile.ZipFile, manifest: dict[str, Any], path: Path) -
     return Contents(
         (height, width),
         1 if manifest["colours"] == 1 else 3,
-        check.number_within(manifest["exposure"], "exposure", 0, 1),
         check.number_within(manifest["scale"], "scale", 1e-4, 1),
         check.whole_number(manifest["reduction"], "reduction", 1, 1024),
         GaborBank(**manifest["bank"]),

@@ -16,7 +16,7 @@ _OPAQUE = 0.999
 
 def as_picture(image: ArrayLike, name: str = "image") -> Array:
     """(H, W, channels) of a pixel type that the core reads."""
-    array = np.asarray(image)
+    array = check.pixels_of(image, name)
     if not (array.ndim == 2 or (array.ndim == 3 and 1 <= array.shape[2] <= 4)):
         raise ValueError(f"{name} must have shape (H, W) or (H, W, 1 to 4), got {array.shape}")
     check.check_size(array.shape[0], array.shape[1], name)

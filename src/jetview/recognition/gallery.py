@@ -68,6 +68,8 @@ class Gallery:
         bank: GaborBank | None = None,
         threads: int | None = None,
     ) -> None:
+        if not isinstance(objects, Mapping):
+            raise TypeError(f"objects must map names to objects, got {type(objects).__name__}")
         if not objects:
             raise ValueError("objects is empty: a gallery needs at least one")
         for name, source in objects.items():

@@ -48,7 +48,7 @@ class ModelSubject:
                 else 360 / _SPHERE_STEP * max(np.cos(np.radians(tilt)), 0.8)
             )
             for pan in np.arange(count) * 360 / count:
-                if orbit.gap(pan, tilt)[0] <= orbit.reach:
+                if orbit.covers(pan, tilt):
                     placement = Placement(
                         pan, tilt, orbit.camera(pan, tilt)[0].resampled(self.scale)
                     )
@@ -85,9 +85,7 @@ class ViewsSubject:
     sense, freedom = 1, 0
 
     def __init__(self, views: ViewSet) -> None:
-        # The angles as stated: a few views are too far apart to fit a ring to.
-        pan, tilt = views.stated.pan, views.stated.tilt
-        tilt = 0 * pan if tilt is None else tilt
+        pan, tilt = views.pan, views.tilt
         chosen = spread_views(-rotation_from_angles(pan, tilt, 0)[:, 2], _MOST_VIEWS)
         working, self.scale = WorkingViews(views.capture), views.capture.zoom
         self._views = {}

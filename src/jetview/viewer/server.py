@@ -3,6 +3,7 @@
 import io
 import json
 import math
+from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib import resources
@@ -35,6 +36,10 @@ class _Handler(BaseHTTPRequestHandler):
     server: Viewer
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # a tab was closed
+            super().handle()
 
     def do_GET(self) -> None:
         # Another site can point its own name at loopback; its requests still carry that name.

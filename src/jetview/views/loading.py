@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from jetview.arrays import Array, ArrayLike
 from jetview.errors import InputError
 from jetview.kernels import arguments as check
@@ -26,7 +28,7 @@ _CALIBRATED = {"nerf": read_nerf, "middlebury": read_middlebury, "colmap": colma
 def load_views(
     path: str | os.PathLike[str] | Any,
     object: str | int | None = None,
-    tilts: Sequence[float] | None = None,
+    tilts: Sequence[float] | float | None = None,
     degrees: float | None = None,
     masks: bool | Sequence[ArrayLike] | Array = True,
     **angles: Any,
@@ -50,7 +52,9 @@ def load_views(
     if degrees is not None and not check.number_within(degrees, "degrees", -36000, 36000):
         raise ValueError("degrees must not be 0")
     source = Path(path).expanduser()
-    layout = _read(source, object, None if tilts is None else list(tilts), degrees, bool(masks))
+    layout = _read(
+        source, object, None if tilts is None else np.ravel(tilts).tolist(), degrees, bool(masks)
+    )
     check_view_count(len(layout.frames), source)
     if layout.shape:
         return ViewSet(layout.frames, layout.shape, layout.stated, str(source), layout.name)

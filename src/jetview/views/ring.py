@@ -7,9 +7,11 @@ import numpy as np
 
 from jetview.arrays import Float32, Float64, Indices, Jets
 from jetview.geometry.adjustment import (
+    Fit,
     adjust_at_tilt,
     adjust_ring,
     adjust_to_outlines,
+    guess_rings,
     outline_miss,
 )
 from jetview.geometry.camera import Camera, turn_between, wrap_degrees
@@ -28,8 +30,8 @@ from jetview.views.working import WorkingViews
 
 _ARC = 36.0  # degrees that each track spans
 _MOST_FRAMES, _MOST_STARTS, _MOST_ADJUSTED = 180, 36, 400
-_SPACING = 5
-_SENSE_PAIRS = 6
+_SPACING, _BEST_TRACKS = 5, 100
+_SENSE_PAIRS, _FEWEST_OUTLINES = 6, 6
 _DOUBTFUL, _TILT_GUESSES = 0.35, (12, 20, 30, 42)  # a miss in working pixels; degrees
 _MISALIGNED = (
     0.6  # working pixels by which outlines must disagree before stated cameras are doubted
@@ -76,22 +78,31 @@ def fit_ring(capture: Capture, pan: Float64) -> Found:
         steps = steps[np.logical_and.accumulate(steps <= LONGEST_TURN)]
         if len(steps):
             frames = paths.views[start, : len(steps) + 1]
-            tracks.append(
-                PointTracks(frames, *_follow([views[f] for f in frames], steps, working.radius))
-            )
+            points, weights = _follow([views[f] for f in frames], steps, working.radius)
+            best = np.argsort(-weights.sum(0))[:_BEST_TRACKS]
+            tracks.append(PointTracks(frames, points[:, best], weights[:, best]))
     outlines = np.array([extreme_points(view.layers[-1]) for view in views])
     fit = adjust_ring(pan[used], tracks, outlines)
     if fit is None:
-        note = "assumed level: the views are too few, too far apart or too plain to fit them"
-        return Found(replace(Camera.from_angles(pan, 0, capture.shape), fitted=True), 1, note)
-    if fit.miss > _DOUBTFUL:
+        guesses = guess_rings(pan[used], outlines) if len(used) >= _FEWEST_OUTLINES else []
+        # Outlines cannot tell a ring from its mirror image, so the camera is taken to look down.
+        fits = [f for f in guesses if f.miss < _MISALIGNED and f.table.shared[0] > -0.03]
+    elif fit.miss > _DOUBTFUL:
         # A plain object gives poor tracks, and they then fit a level camera whatever the truth.
         fits = [fit, *(adjust_at_tilt(fit, tilt, tracks, outlines) for tilt in _TILT_GUESSES)]
-        some = slice(None, None, max(1, len(views) // 18))
-        masks, radius = [view.layers[-1] for view in views[some]], 1.6 * working.radius
-        fit = min(
-            fits, key=lambda f: f.miss + 6 * uncovered_share(f.table.cameras[some], masks, radius)
-        )
+    else:
+        fits = [fit]
+    if not fits:
+        note = "assumed level: the views are too few, too far apart or too plain to fit them"
+        return Found(replace(Camera.from_angles(pan, 0, capture.shape), fitted=True), 1, note)
+    some = slice(None, None, max(1, len(views) // 18))
+    masks, radius = [view.layers[-1] for view in views[some]], 1.6 * working.radius
+
+    def badness(fit: Fit) -> float:
+        return fit.miss + 6 * uncovered_share(fit.table.cameras[some], masks, radius)
+
+    evidence = "outlines" if fit is None else "tracks and outlines"
+    fit = min(fits, key=badness) if len(fits) > 1 else fits[0]
     sense = 1 if np.array_equal(fit.table.angles[:, 0], pan[used]) else -1
     frames = np.column_stack(
         [np.interp(pan, pan[used], column, period=360) for column in fit.table.frames.T]
@@ -104,7 +115,7 @@ def fit_ring(capture: Capture, pan: Float64) -> Found:
     return Found(
         cameras,
         sense,
-        f"fitted from tracks and outlines, which they miss by {fit.miss:.2f} working px",
+        f"fitted from {evidence}, which they miss by {fit.miss:.2f} working px",
     )
 
 

@@ -13,6 +13,7 @@ from jetview.geometry.camera import rotation_from_angles
 from jetview.geometry.paths import neighbours
 from jetview.graphs.bundle import LONGEST_TURN
 from jetview.graphs.graph import SPACING, Lattice, rescale
+from jetview.kernels.arguments import instance_of
 from jetview.views.viewset import ViewSet
 from jetview.views.working import WorkingViews
 
@@ -80,7 +81,7 @@ def save_contact_sheet(
     views: ViewSet, path: str | os.PathLike[str], spacing: float = SPACING
 ) -> None:
     """Up to 48 working views with their grids; what was taken for backdrop is purple."""
-    working = WorkingViews(views.capture, views.cameras)
+    working = WorkingViews(instance_of(views, ViewSet, "views").capture, views.cameras)
     lattice, zoom = Lattice(working.shape, spacing), _TILE / max(working.shape)
     size = (round(working.shape[1] * zoom), round(working.shape[0] * zoom))
     order = np.lexsort((views.pan, views.tilt.round()))

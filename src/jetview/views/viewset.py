@@ -7,7 +7,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from jetview.arrays import Array, ArrayLike, Float32, Float64
+from jetview.arrays import Array, ArrayLike, Float32, Float64, Indices
 from jetview.errors import InputError
 from jetview.geometry.camera import Camera, angle_between, rotation_from_angles
 from jetview.kernels import arguments as check
@@ -33,7 +33,8 @@ class ViewSet:
     """Views of one object. Pictures are read on demand, and a plain ring's cameras are fitted when
     `cameras`, `pan` or `tilt` is first used.
 
-    `views[i]` is a `View`; a slice, an index array or a mask gives a smaller `ViewSet`.
+    `views[i]` is a `View`; a slice, an index array or a mask gives a smaller `ViewSet`, whose
+    views keep their cameras.
     """
 
     def __init__(
@@ -48,6 +49,7 @@ class ViewSet:
         self.capture = Capture(frames, shape)
         self.shape, self.source, self.layout = shape, source, layout
         self.stated = stated
+        self._whole: tuple[ViewSet, Indices] | None = None
 
     @classmethod
     def from_arrays(
@@ -72,7 +74,9 @@ class ViewSet:
             raise InputError(f"there are {count} images but {len(masks)} masks")
         frames = [
             ArrayFrame(
-                f"image {i}", np.asarray(image), None if masks is None else np.asarray(masks[i])
+                f"image {i}",
+                check.pixels_of(image, f"image {i}"),
+                None if masks is None else np.asarray(masks[i]),
             )
             for i, image in enumerate(images)
         ]
@@ -94,7 +98,11 @@ class ViewSet:
 
     @cached_property
     def poses(self) -> Poses:
-        return settle_poses(self.capture, self.stated)
+        if self._whole is None:
+            return settle_poses(self.capture, self.stated)
+        whole, chosen = self._whole
+        cameras, pan, tilt, sense, note = whole.poses
+        return Poses(cameras[chosen], pan[chosen], tilt[chosen], sense, note)
 
     @property
     def cameras(self) -> Camera:
@@ -144,7 +152,9 @@ class ViewSet:
         if not isinstance(index, int | np.integer):
             chosen = np.arange(len(self))[index]
             frames = [self.capture.frames[i] for i in chosen]
-            return ViewSet(frames, self.shape, self.stated.subset(chosen), self.source, self.layout)
+            part = ViewSet(frames, self.shape, self.stated.subset(chosen), self.source, self.layout)
+            part._whole = self, chosen
+            return part
         frame, layers = self.capture.frames[int(index)], self.capture.layers(int(index))
         picture = frame.read(1)[0]
         image = picture[..., 0] if picture.shape[2] == 1 else picture
@@ -157,9 +167,3 @@ class ViewSet:
         return (
             f"<ViewSet of {len(self)} views, {self.shape[1]} x {self.shape[0]}, from {self.source}>"
         )
-
-
-def checked_views(views: Any, name: str = "views") -> ViewSet:
-    if not isinstance(views, ViewSet):
-        raise TypeError(f"{name} must be a ViewSet from load_views, got {type(views).__name__}")
-    return views

@@ -12,7 +12,7 @@ from jetview.errors import InputError
 from jetview.pictures.frames import FileFrame
 from jetview.views.capture import check_view_count
 from jetview.views.layouts.common import Layout, pictures_among, visible_names
-from jetview.views.layouts.turn import is_repeat, thumbnail
+from jetview.views.layouts.turn import is_open, is_repeat, thumbnail
 from jetview.views.poses import Stated
 
 _MASK_SUFFIX = re.compile(r"[._-]mask$", re.IGNORECASE)
@@ -32,8 +32,8 @@ def read_numbered(
     for row in np.unique(row_of):
         own = np.flatnonzero(row_of == row)
         _refuse_gaps(folder, [pictures[i] for i in own], numbers[own, -1] if numbers.size else own)
-        if degrees is None and _ends_in_repeat([frames[i] for i in own]):
-            own = own[:-1]
+        if degrees is None and len(own) > 4:
+            own = own[: _turn_length(folder, [frames[i] for i in own])]
         kept.append(own)
         pans.append(_pans(len(own), degrees))
     _refuse_short_rows(folder, [[pictures[i] for i in own] for own in kept])
@@ -43,8 +43,14 @@ def read_numbered(
     return Layout("numbered folder", [frames[i] for i in chosen], stated)
 
 
-def _ends_in_repeat(row: list[FileFrame]) -> bool:
-    return len(row) > 4 and is_repeat(*(thumbnail(row[i].read(8)[0]) for i in (0, 1, -2, -1)))
+def _turn_length(folder: Path, row: list[FileFrame]) -> int:
+    ends = [thumbnail(row[i].read(8)[0]) for i in (0, 1, -2, -1)]
+    if is_open(*ends):
+        raise InputError(
+            f"{folder}: the last picture does not lead back to the first; give the degrees between "
+            "them, or the tilts if there are several rows"
+        )
+    return len(row) - is_repeat(*ends)
 
 
 def _pans(count: int, degrees: float | None) -> Float64:

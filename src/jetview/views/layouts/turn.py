@@ -12,6 +12,7 @@ from jetview.pictures.layers import grey, unpack
 
 _THUMBNAIL = 48
 _SAME = 0.3  # of one step's change
+_OPEN = 1.9  # likewise
 _PAUSE = 0.15  # likewise
 _PAIRS = 12  # of frames, that are compared at each lag
 # Mismatches, as shares of the change between unrelated poses.
@@ -37,6 +38,11 @@ def is_repeat(first: Float32, second: Float32, before_last: Float32, last: Float
     """Whether the last picture shows the first again, or the one before it."""
     step = min(_change(first, second), max(_change(before_last, last), _change(before_last, first)))
     return min(_change(last, first), _change(last, before_last)) < _SAME * step
+
+
+def is_open(first: Float32, second: Float32, before_last: Float32, last: Float32) -> bool:
+    """Whether the last picture is clearly more than a step from the first."""
+    return _change(last, first) > _OPEN * max(_change(first, second), _change(before_last, last))
 
 
 def moving_frames(thumbnails: Float32) -> Indices:
