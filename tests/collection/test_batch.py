@@ -22,7 +22,10 @@ def test_rows_are_the_reports_and_a_bad_object_stops_no_other(collection, captur
     assert list(found) == ["a bad", "cup2", "cup10"]
     assert "20.png" in found["a bad"]["error"]
     report = json.loads(json.dumps(jv.evaluate(jv.load_views(capture), threshold=0.5).to_dict()))
-    assert found["cup2"].items() >= (report | {"error": None}).items()
+    assert found["cup2"].keys() >= report.keys() and found["cup2"]["error"] is None
+    # numba's freshly compiled code and its cached code round differently.
+    for name in ("entries", "mean", "std", "max", "controls", "reach"):
+        assert found["cup2"][name] == pytest.approx(report[name], rel=1e-6)
     line = table(out)[1]
     assert {key: json.loads(line[key]) for key in report} == report
     assert (line["object"], line["error"]) == ("cup2", "")

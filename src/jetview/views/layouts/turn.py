@@ -12,7 +12,7 @@ from jetview.pictures.layers import grey, unpack
 
 _THUMBNAIL = 48
 _SAME = 0.3  # of one step's change
-_OPEN = 1.9  # likewise
+_OPEN = 2.5  # likewise
 _PAUSE = 0.15  # likewise
 _PAIRS = 12  # of frames, that are compared at each lag
 # Mismatches, as shares of the change between unrelated poses.
