@@ -18,7 +18,7 @@ JV_INLINE void look_up(const Texture& texture, Floats x, Floats y, Floats (&out)
   for (int r = 0; r < 2; ++r) {
     // Horizontal neighbours come in one load, which beats the gather instructions.
     const uint32_t* texels = texture.texels + r * texture.width;
-    Pairs low, high;
+    Pairs low{}, high{};
     JV_UNROLL
     for (int i = 0; i < kLanes / 2; ++i) {
       low[i] = load<uint64_t>(texels + index[i]);
