@@ -13,7 +13,6 @@ namespace jv {
 namespace {
 
 constexpr Size kHeader = 64;  // holds the size class and keeps the alignment
-constexpr std::align_val_t kAlignment{64};
 constexpr int kClassesPerDoubling = 4, kSlots = 256;
 constexpr Size kSmallest = 4096, kHugePage = 2 << 20;
 #if defined(JV_SANITIZE)
@@ -47,7 +46,19 @@ bool advise([[maybe_unused]] char* block, [[maybe_unused]] Size bytes,
 #endif
 }
 
-void discard(char* block) { ::operator delete(block, kAlignment); }
+// Aligned by hand: glibc's aligned allocation cannot reuse the hole that an equal block has left.
+char*& origin_of(char* block) { return reinterpret_cast<char**>(block)[1]; }
+
+char* allocate(Size bytes) {
+  char* origin = static_cast<char*>(::operator new(bytes + 2 * kHeader));
+  char* block = origin + -reinterpret_cast<uintptr_t>(origin) % kHeader;
+  origin_of(block) = origin;
+  return block;
+}
+
+void discard(char* block) {
+  if (block) ::operator delete(origin_of(block));
+}
 
 }  // namespace
 
@@ -65,7 +76,7 @@ void* acquire_memory(Size bytes) {
     if (block && class_of(block) == size_class) return block + kHeader;
     discard(block);
   }
-  char* block = static_cast<char*>(::operator new(bytes + kHeader, kAlignment));
+  char* block = allocate(bytes);
   advise(block, bytes, false);
   class_of(block) = size_class;
   return block + kHeader;
