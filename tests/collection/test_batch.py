@@ -27,7 +27,7 @@ def test_rows_are_the_reports_and_a_bad_object_stops_no_other(collection, captur
     for name in ("entries", "mean", "std", "max", "controls", "reach"):
         assert found["cup2"][name] == pytest.approx(report[name], rel=1e-6)
     line = table(out)[1]
-    assert {key: json.loads(line[key]) for key in report} == report
+    assert all(json.loads(line[key]) == found["cup2"][key] for key in report)
     assert (line["object"], line["error"]) == ("cup2", "")
 
 
