@@ -14,6 +14,12 @@ def first_line(error: BaseException) -> str:
     return text.strip().splitlines()[0]
 
 
+def with_file_name(error: BaseException) -> str:
+    """`first_line`, after the file that the system's error names."""
+    where = f"{error.filename}: " if isinstance(error, OSError) and error.filename else ""
+    return where + first_line(error)
+
+
 def optional_import(module: str, extra: str, purpose: str) -> Any:
     try:
         return importlib.import_module(module)

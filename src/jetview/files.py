@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,6 +17,11 @@ def check_writable(path: Path) -> None:
         raise InputError(f"{path} cannot be written: the folder {path.parent} does not exist")
     if not os.access(path.parent, os.W_OK):
         raise InputError(f"{path} cannot be written: no permission for {path.parent}")
+
+
+def check_not_input(path: Path, inputs: Iterable[str | Path], kind: str) -> None:
+    if path.exists() and any(Path(name).exists() and path.samefile(name) for name in inputs):
+        raise InputError(f"{path} is one of the inputs; choose another name for the {kind}")
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from jetview import __version__
-from jetview.errors import first_line
+from jetview.errors import with_file_name
 
 _COMMANDS = {
     "demo": "run everything on a built-in toy",
@@ -46,8 +46,7 @@ def run(arguments: Sequence[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (ValueError, OSError, MemoryError) as error:
-        where = f"{error.filename}: " if isinstance(error, OSError) and error.filename else ""
-        print(f"jetview: {where}{first_line(error)}", file=sys.stderr)
+        print(f"jetview: {with_file_name(error)}", file=sys.stderr)
         return 1
 
 

@@ -19,11 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
     parser.add_argument("--build", action="store_true", help="build models instead of evaluating")
-    how_many = parser.add_mutually_exclusive_group()
-    how_many.add_argument("--samples", type=int, help="views that a model stores (default: 36)")
-    how_many.add_argument(
-        "--quality", type=float, metavar="DB", help="store as few views as reach this PSNR"
-    )
+    shared.add_samples(parser)
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     shared.add_layout(parser)
     shared.add_experiment(parser)

@@ -10,13 +10,8 @@ from jetview.cli import options as shared
 def configure(parser: argparse.ArgumentParser) -> None:
     shared.add_capture(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.jv")
-    how_many = parser.add_mutually_exclusive_group()
-    how_many.add_argument(
-        "--samples", type=int, default=36, help="views to store (default: %(default)s)"
-    )
-    how_many.add_argument(
-        "--quality", type=float, metavar="DB", help="store as few views as reach this PSNR"
-    )
+    shared.add_samples(parser)
+    parser.set_defaults(samples=36)
     shared.add_bank(parser)
     shared.add_threads(parser)
     shared.add_json(parser)

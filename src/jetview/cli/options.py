@@ -10,7 +10,7 @@ from typing import Any
 
 import jetview as jv
 from jetview.errors import InputError
-from jetview.files import check_writable
+from jetview.files import check_not_input, check_writable
 from jetview.parallel import Progress
 
 
@@ -50,6 +50,14 @@ def add_capture(parser: argparse.ArgumentParser, optional: bool = False) -> None
     )
     parser.add_argument("--object", help="which one, where the path holds several")
     add_layout(parser)
+
+
+def add_samples(parser: argparse.ArgumentParser) -> None:
+    how_many = parser.add_mutually_exclusive_group()
+    how_many.add_argument("--samples", type=int, help="views that a model stores (default: 36)")
+    how_many.add_argument(
+        "--quality", type=float, metavar="DB", help="store as few views as reach this PSNR"
+    )
 
 
 def add_experiment(parser: argparse.ArgumentParser) -> None:
@@ -96,8 +104,7 @@ def check_output(
     check_writable(path)
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{path} must end in one of {', '.join(sorted(suffixes))}")
-    if path.exists() and any(Path(name).exists() and path.samefile(name) for name in inputs):
-        raise InputError(f"{path} is one of the inputs; choose another name for the output")
+    check_not_input(path, inputs, "output")
 
 
 def emit(options: argparse.Namespace, data: dict[str, Any], text: str) -> None:

@@ -134,6 +134,10 @@ class Camera:
         return replace(self, scale=self.scale * zoom, principal=principal)
 
 
+def is_one_camera(value: object) -> bool:
+    return isinstance(value, Camera) and value.rotation.ndim == 2
+
+
 def rotation_from_angles(pan: ArrayLike, tilt: ArrayLike, roll: ArrayLike) -> Float64:
     p, t, r = np.radians(
         np.broadcast_arrays(*(np.asarray(a, np.float64) for a in (pan, tilt, roll)))

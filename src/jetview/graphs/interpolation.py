@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from jetview.arrays import Float64
-from jetview.geometry.camera import Camera, angle_between
+from jetview.geometry.camera import Camera, angle_between, is_one_camera
 from jetview.graphs.graph import Graph
 from jetview.kernels import arguments as check
 
@@ -55,7 +55,7 @@ def interpolate(graphs: Sequence[Graph], camera: Camera, method: str = "least_sq
     cameras = [graph.camera for graph in graphs if graph.camera is not None]
     if len(cameras) < len(graphs):
         raise ValueError("every graph needs its camera; make them from views, or pass camera=")
-    if not isinstance(camera, Camera) or camera.rotation.ndim != 2:
+    if not is_one_camera(camera):
         raise TypeError("camera must be one Camera, such as views.cameras[i]")
     samples, novel, kernels = Camera.stack(cameras), Camera.stack([camera]), first.bank.kernels
     points = np.stack([check.as_point_rows(graph.points) for graph in graphs])

@@ -12,7 +12,8 @@ from PIL import ImageColor
 
 from jetview.arrays import ArrayLike, Bytes, Float32, Float64
 from jetview.errors import InputError, first_line
-from jetview.geometry.camera import Camera
+from jetview.files import check_not_input
+from jetview.geometry.camera import Camera, is_one_camera, rolled
 from jetview.graphs.graph import Graph, Lattice, checked_spacing, grid_edges, rescale, scaled_shape
 from jetview.graphs.interpolation import interpolate
 from jetview.kernels import arguments as check
@@ -133,10 +134,7 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the whole file or nothing. A file of the capture is never replaced."""
         target = Path(path)
-        if target.exists() and any(
-            Path(name).exists() and target.samefile(name) for name in self._sources
-        ):
-            raise InputError(f"{target} is one of the inputs; choose another name for the model")
+        check_not_input(target, self._sources, "model")
         storage.write(self.contents, target)
 
     def _camera(
@@ -147,7 +145,7 @@ class Model:
             if pan is None:
                 raise TypeError("give a pan or a camera")
             return orbit.camera(*orbit.checked(pan, tilt))
-        if not isinstance(camera, Camera) or camera.rotation.ndim != 2 or not (pan is tilt is None):
+        if not is_one_camera(camera) or not (pan is tilt is None):
             raise TypeError(
                 "camera must be one Camera, such as views.cameras[i], without pan or tilt"
             )
@@ -187,9 +185,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 def _rolled_like(camera: Camera, other: Camera) -> Camera:
     """Towards the pole a change of pan turns the picture, and jets do not turn with it."""
     (a, b), (c, d) = other.rotation[:2] @ camera.rotation[:2].T
-    cos, sin = np.array([a + d, c - b]) / math.hypot(a + d, c - b)
-    turn = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
-    return replace(camera, rotation=turn @ camera.rotation)
+    return replace(camera, rotation=rolled(camera.rotation, math.atan2(b - c, a + d)))
 
 
 def _arguments(pose: Pose) -> tuple[float | None, float | None, Camera | None]:
