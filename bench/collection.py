@@ -21,7 +21,7 @@ from distributed import LocalCluster
 
 import jetview as jv
 from jetview.collection.results import read_rows
-from jetview.kernels.threads import thread_count
+from jetview.threads import thread_count
 from jetview.views.loading import is_capture
 
 SAMPLING_SECONDS = 0.1

@@ -18,10 +18,10 @@ import view_peers as peers
 from queries import even_frames
 
 import jetview as jv
+from jetview.capture.working import image_map
 from jetview.graphs.interpolation import sample_weights
 from jetview.pictures.layers import as_picture, to_picture, unpack, warp
 from jetview.views.loading import object_names
-from jetview.views.working import image_map
 
 
 def saved_and_reloaded(model):

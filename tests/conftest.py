@@ -12,6 +12,16 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if (
+            "data" in item.fixturenames
+            and not hasattr(item.obj, "hypothesis")
+            and "threaded" not in item.name
+        ):
+            item.add_marker("slow")
+
+
 @pytest.fixture(scope="session")
 def data():
     """Public data sets, which are not part of the project; see docs/architecture.md."""

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,7 +15,8 @@ import pytest
 from pictures import points_in, texture
 
 import jetview as jv
-from jetview.kernels.threads import cpu_quota
+from jetview.once import once
+from jetview.threads import cpu_quota
 
 IMAGE = texture((300, 290)).astype(np.float32)
 POINTS = points_in(IMAGE.shape, 6000)
@@ -124,3 +126,44 @@ def test_works_where_numba_cannot_cache(tmp_path):
         code, PYTHONPATH=str(tmp_path), HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR=""
     )
     assert output == f"0.5 {copy / '__init__.py'}"
+
+
+def test_lazy_values_are_built_once_under_threads():
+    class Owner:
+        @once
+        def value(self):
+            time.sleep(0.02)
+            built.append(object())
+            return built[-1]
+
+    built, owner = [], Owner()
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda _: owner.value, range(8))) == built * 8
+
+
+def test_a_first_job_on_many_threads_equals_one_on_a_single_thread():
+    code = "import sys, jetview as jv; sys.setswitchinterval(1e-6);"
+    code += "means = [jv.evaluate(jv.Toy().views(36, 2), threads=n).mean for n in (4, 1)];"
+    assert python(code + "print(means[0] == means[1])") == "True"
+
+
+def test_compiled_and_cached_kernels_give_the_same_errors(tmp_path):
+    code = "import hashlib, jetview as jv; errors = jv.evaluate(jv.Toy().views(36, 6)).errors;"
+    code += "print(hashlib.sha256(errors['E'].tobytes()).hexdigest())"
+    fresh, cached = (python(code, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
+    assert fresh == cached and len(fresh) == 64 and list(tmp_path.rglob("*.nbi"))
+
+
+def test_using_jetview_leaves_the_hosts_warnings_alone():
+    code = (
+        "import warnings, numpy, PIL.Image; before = list(warnings.filters); import jetview as jv;"
+    )
+    assert python(code + "jv.load_views, jv.Gallery; print(warnings.filters == before)") == "True"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the address space")
+def test_a_lack_of_memory_is_explained():
+    code = "import resource, numpy, jetview; image = numpy.zeros((16000, 16000), 'u1');"
+    code += "resource.setrlimit(resource.RLIMIT_AS, (4 << 30,) * 2); jetview.GaborBank()"
+    assert "needs 65.5 GB" in python(code + ".transform(image)")
+    assert "not enough memory" in python(code + ".responses(image)")

@@ -14,6 +14,7 @@
 #include <optional>
 
 #include "runtime/dispatch.h"
+#include "runtime/memory.h"
 #include "runtime/require.h"
 
 namespace jv {
@@ -52,6 +53,15 @@ template <class Row, class T> std::vector<Row> rows_of(const Array<T>& array, co
   require_shape(array, {kAny, sizeof(Row) / sizeof(T)}, name);
   const Row* first = reinterpret_cast<const Row*>(array.data());
   return {first, first + array.shape(0)};
+}
+
+// Aligned, and from the pool: fresh pages would cost more than the kernel that fills them.
+template <class T> Array<T> pooled_array(const Shape& shape) {
+  Size count = 1;
+  for (Size side : shape) count *= side;
+  auto memory = make_buffer<T>(count);
+  const py::capsule owner(memory.get(), [](void* block) { release_memory(block); });
+  return Array<T>(shape, memory.release(), owner);
 }
 
 void bind_gabor(py::module_& m);

@@ -109,7 +109,7 @@ py::tuple match_in(const PlanHandle& plan, const std::vector<std::shared_ptr<Res
                       [&](int32_t i) { return i >= 0 && size_t(i) < views.size(); }),
           "view_of is out of range");
   Array<double> points({count, Size(2)}, guesses.data());
-  Jets jets({count, channels});
+  Jets jets = pooled_array<std::complex<float>>({count, channels});
   Array<float> agreement(count), conditioning(count), strength(count);
   const Matches out = {points.mutable_data(), floats(jets), agreement.mutable_data(),
                        conditioning.mutable_data(), strength.mutable_data()};
@@ -142,12 +142,9 @@ void reconstruct_into(const Reconstructor& self, const Array<double>& points, co
            threads);
 }
 
-// Aligned, and from the pool: fresh pages would cost more than the transform that fills them.
 Array<uint8_t> pooled_bytes(Size count) {
   require(count >= 0 && count < Size(1) << 50, "count is out of range");
-  auto memory = make_buffer<uint8_t>(count);
-  const py::capsule owner(memory.get(), [](void* block) { release_memory(block); });
-  return Array<uint8_t>(count, memory.release(), owner);
+  return pooled_array<uint8_t>({count});
 }
 
 }  // namespace

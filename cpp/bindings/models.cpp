@@ -9,11 +9,11 @@ namespace {
 
 constexpr py::ssize_t kLongestMap = 8192;  // float32 coordinates stay exact enough to index with
 
-Lens as_lens(const Array<float>& matrices) {
-  require_shape(matrices, {3, 4, 4}, "lens");
-  Lens lens;
-  std::memcpy(&lens, matrices.data(), sizeof lens);
-  return lens;
+Screen as_screen(const Array<float>& matrices) {
+  require_shape(matrices, {3, 4, 4}, "screen");
+  Screen screen;
+  std::memcpy(&screen, matrices.data(), sizeof screen);
+  return screen;
 }
 
 void require_map(const py::array& values) {
@@ -22,16 +22,16 @@ void require_map(const py::array& values) {
             "a map's sides must be 2 to 8192");
 }
 
-using MapList = std::vector<std::pair<Array<float>, Array<float>>>;  // lens, values
+using MapList = std::vector<std::pair<Array<float>, Array<float>>>;  // screen, values
 
 template <class T> std::vector<Map<T>> as_maps(const MapList& list) {
   std::vector<Map<T>> maps;
-  for (const auto& [lens, values] : list) {
+  for (const auto& [screen, values] : list) {
     require_shape(values, sizeof(T) == sizeof(float) ? Shape{kAny, kAny} : Shape{kAny, kAny, 4},
                   "map");
     require_map(values);
-    maps.push_back({as_lens(lens), reinterpret_cast<const T*>(values.data()), int(values.shape(0)),
-                    int(values.shape(1))});
+    maps.push_back({as_screen(screen), reinterpret_cast<const T*>(values.data()),
+                    int(values.shape(0)), int(values.shape(1))});
   }
   return maps;
 }
@@ -155,7 +155,7 @@ HeldRenderer make_renderer(const Array<float>& vertices, const Array<int32_t>& f
   return {Renderer(std::move(mesh), std::move(samples), looks[0]), textures};
 }
 
-void draw_picture(const HeldRenderer& self, const Array<float>& lens, float exposure,
+void draw_picture(const HeldRenderer& self, const Array<float>& screen, float exposure,
                   const std::optional<Array<float>>& backdrop, Array<uint8_t> out,
                   std::optional<Array<float>> maps, int threads) {
   require_shape(out, {kAny, kAny, kAny}, "out");
@@ -181,16 +181,17 @@ void draw_picture(const HeldRenderer& self, const Array<float>& lens, float expo
                 backdrop->shape(1) <= 1024,
             "backdrop must be a square of 2 to 1024 pixels");
   }
-  const Lens own = as_lens(lens);
+  const Screen own = as_screen(screen);
   WithoutGil unlocked;
   self.renderer.draw(own, exposure, target, threads);
 }
 
-Array<float> draw_maps(const HeldRenderer& self, const Array<float>& lens, int height, int width) {
+Array<float> draw_maps(const HeldRenderer& self, const Array<float>& screen, int height,
+                       int width) {
   require_sides(height, width);
   Array<float> out({3, height, width});
   const Target target = {height, width, nullptr, 1, false, nullptr, 0, out.mutable_data()};
-  const Lens own = as_lens(lens);
+  const Screen own = as_screen(screen);
   {
     WithoutGil unlocked;
     self.renderer.draw(own, 1, target, 1);
@@ -233,11 +234,11 @@ void bind_models(py::module_& m) {
   py::class_<HeldRenderer>(m, "Renderer")
       .def(py::init(&make_renderer), "vertices"_a, "faces"_a, "textures"_a, "transforms"_a,
            "towards"_a, "look"_a)
-      .def("picture", &draw_picture, "lens"_a, "exposure"_a, "backdrop"_a, "out"_a.noconvert(),
+      .def("picture", &draw_picture, "screen"_a, "exposure"_a, "backdrop"_a, "out"_a.noconvert(),
            "maps"_a.noconvert(), "threads"_a)
       .def("pulled", &pulled_vertices, "silhouettes"_a, "pixel"_a, "threads"_a)
       .def("normals", [](const HeldRenderer& self) { return as_array(self.renderer.normals()); })
-      .def("maps", &draw_maps, "lens"_a, "height"_a, "width"_a);
+      .def("maps", &draw_maps, "screen"_a, "height"_a, "width"_a);
 }
 
 }  // namespace jv

@@ -1,5 +1,6 @@
 // Unpacking and segmenting pictures, and drawing the toy.
 #include "bindings/arrays.h"
+#include "picture/remapping.h"
 #include "picture/segmentation.h"
 
 namespace jv {
@@ -12,15 +13,34 @@ Layers as_layers(Array<float>& layers) {
   return {layers.mutable_data(), int(layers.shape(0)), int(layers.shape(1)), int(layers.shape(2))};
 }
 
-Array<float> unpack_picture(const py::array& array, int factor) {
+Picture as_picture(const py::array& array) {
   require_shape(array, {kAny, kAny, kAny}, "picture");
   require_sides(array.shape(0), array.shape(1));
   require(array.shape(2) >= 1 && array.shape(2) <= 4, "a picture has 1 to 4 channels");
+  return {array.data(), pixel_type(array), int(array.shape(0)), int(array.shape(1)),
+          int(array.shape(2))};
+}
+
+py::array remap_picture(const py::array& array, const Array<float>& nodes, int height, int width) {
+  const Picture picture = as_picture(array);
+  require_sides(height, width);
+  require_shape(nodes, {kAny, kAny, 2}, "nodes");
+  require_sides(nodes.shape(0) - 1, nodes.shape(1) - 1);
+  py::array out(array.dtype(), Shape{height, width, picture.channels});
+  void* pixels = out.mutable_data();
+  {
+    WithoutGil unlocked;
+    remap(picture, {nodes.data(), int(nodes.shape(0)), int(nodes.shape(1))}, pixels, height, width);
+  }
+  return out;
+}
+
+Array<float> unpack_picture(const py::array& array, int factor) {
+  const Picture picture = as_picture(array);
   require(factor >= 1 && factor <= kLongestSide, "factor is out of range");
-  const Picture picture = {array.data(), pixel_type(array), int(array.shape(0)),
-                           int(array.shape(1)), int(array.shape(2))};
-  Array<float> out({picture.channels < 3 ? 2 : 4, (picture.height + factor - 1) / factor,
-                    (picture.width + factor - 1) / factor});
+  auto out =
+      pooled_array<float>({picture.channels < 3 ? 2 : 4, (picture.height + factor - 1) / factor,
+                           (picture.width + factor - 1) / factor});
   const Layers layers = as_layers(out);
   {
     WithoutGil unlocked;
@@ -63,6 +83,7 @@ void draw_toy_into(const Array<float>& parts, const Array<float>& view, Array<fl
 void bind_pictures(py::module_& m) {
   m.def("draw_toy", &draw_toy_into, "parts"_a, "view"_a, "layers"_a.noconvert(),
         "depth"_a.noconvert());
+  m.def("remap", &remap_picture, "picture"_a, "nodes"_a, "height"_a, "width"_a);
   m.def("unpack", &unpack_picture, "picture"_a, "factor"_a);
   m.def("segment", &segment_layers, "layers"_a.noconvert(), "plate"_a);
   m.def("grey", &grey_of, "layers"_a.noconvert(), "out"_a.noconvert());

@@ -33,12 +33,12 @@ inline std::vector<Share> share_out(const std::vector<Point>& samples, Point nov
     return std::max(1 / distance[order[rank]] - 1 / limit, 0.0f) + 1e-6f;
   };
   const int main = std::min(kMain, ranked);
-  const float reach = distance[order[ranked - 1]];
+  const float furthest = distance[order[ranked - 1]];
   float weight[kMain];
   Point offset[kMain], tilt = {};
   for (int i = 0; i < main; ++i) {
     const Point sample = samples[order[i]];
-    offset[i] = (sample - novel * dot(sample, novel)) * (1 / reach);
+    offset[i] = (sample - novel * dot(sample, novel)) * (1 / furthest);
   }
   for (int round = 0; round < 40; ++round) {  // gradient steps on a convex dual
     float total = 0, spread = 0;

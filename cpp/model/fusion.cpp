@@ -11,7 +11,7 @@ constexpr float kBenefitOfDoubt = 0.3f;  // voxels by which the hull wins agains
 float fused_distance(const std::vector<Map<float>>& depths, float band, Point world) {
   float total = 0, sum = 0;
   for (const Map<float>& map : depths) {
-    const Point at = map.lens.to_screen(world);
+    const Point at = map.screen.to_screen(world);
     if (!(at.x >= 0 && at.y >= 0 && at.x < map.width - 1 && at.y < map.height - 1)) continue;
     const float* corner = map.values + Size(at.y) * map.width + int(at.x);
     if (corner[0] - at.z < -2 * band) continue;
@@ -49,11 +49,11 @@ void restore_around(Point centre, float amount, const Volume& hull, const Volume
 }
 
 // The ray through a pixel on an outline must graze the surface somewhere.
-void keep_ray(const Lens& lens, float x, float y, const Volume& hull, const Volume& volume) {
+void keep_ray(const Screen& screen, float x, float y, const Volume& hull, const Volume& volume) {
   const Point middle = hull.position(hull.size[0] / 2.0f, hull.size[1] / 2.0f, hull.size[2] / 2.0f);
-  const float depth = lens.to_screen(middle).z, half = length(middle - hull.origin) / hull.pitch;
-  const Point start = lens.to_world({x, y, depth}),
-              ahead = lens.to_world({x, y, depth + hull.pitch}) - start;
+  const float depth = screen.to_screen(middle).z, half = length(middle - hull.origin) / hull.pitch;
+  const Point start = screen.to_world({x, y, depth}),
+              ahead = screen.to_world({x, y, depth + hull.pitch}) - start;
   float in_hull = INFINITY, in_volume = INFINITY;
   Point closest = start;
   for (float t = -half; t < half;) {
@@ -101,7 +101,7 @@ void keep_outlines(const std::vector<Map<float>>& silhouettes, const Volume& hul
       for (int x = 1; x < map.width - 1; ++x) {
         const float* at = map.values + Size(y) * map.width + x;
         if (*at < 0 && std::max({at[-1], at[1], at[-map.width], at[map.width]}) >= 0)
-          keep_ray(map.lens, x, y, hull, volume);
+          keep_ray(map.screen, x, y, hull, volume);
       }
     }
   }

@@ -8,14 +8,14 @@ namespace {
 constexpr int kBlock = 4;
 
 float outside_by(const Map<float>& silhouette, Point world) {
-  const Point at = silhouette.lens.to_screen(world);
+  const Point at = silhouette.screen.to_screen(world);
   const float distance = silhouette.between(at.x, at.y);
   // Where the frame cuts the object, what lies beyond it is unknown and so allowed.
   if (distance <= 0) return distance;
   const float beyond =
       std::max({-at.x, -at.y, at.x + 1 - silhouette.width, at.y + 1 - silhouette.height});
-  return beyond > 0 ? distance + beyond * length(silhouette.lens.to_world({1, 0, 0}) -
-                                                 silhouette.lens.to_world({0, 0, 0}))
+  return beyond > 0 ? distance + beyond * length(silhouette.screen.to_world({1, 0, 0}) -
+                                                 silhouette.screen.to_world({0, 0, 0}))
                     : distance;
 }
 
@@ -85,12 +85,12 @@ void outline_distance(const float* coverage, int height, int width, float unit, 
         if (is_partial(at(x, y))) continue;
         const float sign = distance[at(x, y)] > 0 ? 1 : -1;
         float least = sign * distance[at(x, y)];
-        const auto reach = [&](int u, int v, float step) {
+        const auto relax = [&](int u, int v, float step) {
           if (u >= 0 && u < width && v >= 0 && v < height)
             least = std::min(least, std::max(sign * distance[at(u, v)], -0.5f) + step);
         };
-        reach(x - direction, y, 1), reach(x, y - direction, 1);
-        reach(x - 1, y - direction, 1.41f), reach(x + 1, y - direction, 1.41f);
+        relax(x - direction, y, 1), relax(x, y - direction, 1);
+        relax(x - 1, y - direction, 1.41f), relax(x + 1, y - direction, 1.41f);
         distance[at(x, y)] = sign * least;
       }
     }

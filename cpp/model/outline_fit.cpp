@@ -17,14 +17,14 @@ void add_view(const Renderer& renderer, const Map<float>& silhouette, float pixe
   const int height = silhouette.height, width = silhouette.width;
   const Size area = Size(height) * width;
   std::vector<float> maps(3 * area);
-  const Lens& lens = silhouette.lens;
-  renderer.draw(lens, 1, {height, width, nullptr, 1, false, nullptr, 0, maps.data()}, 1);
-  const float unit = length(lens.to_world({1, 0, 0}) - lens.to_world({0, 0, 0}));
+  const Screen& screen = silhouette.screen;
+  renderer.draw(screen, 1, {height, width, nullptr, 1, false, nullptr, 0, maps.data()}, 1);
+  const float unit = length(screen.to_world({1, 0, 0}) - screen.to_world({0, 0, 0}));
   outline_distance(maps.data() + area, height, width, unit, maps.data());
   for (size_t i = 0; i < pulls.size(); ++i) {
-    const float facing = dot(renderer.normals()[i], lens.axis(3));
+    const float facing = dot(renderer.normals()[i], screen.axis(3));
     if (std::abs(facing) > 0.4f) continue;
-    const Point at = lens.to_screen(renderer.mesh().vertices[i]);
+    const Point at = screen.to_screen(renderer.mesh().vertices[i]);
     if (!(at.x > 0 && at.y > 0 && at.x < width - 1 && at.y < height - 1)) continue;
     const float drawn = bilinear(maps.data(), height, width, at.x, at.y);
     const float gap = (drawn - silhouette.between(at.x, at.y)) / pixel;

@@ -24,14 +24,14 @@ class Renderer {
   // Every index of `mesh.faces` must be that of a vertex. Textures are not copied.
   Renderer(Mesh mesh, std::vector<SampleView> samples, Look look);
 
-  void draw(const Lens& lens, float exposure, Target target, int threads) const;
+  void draw(const Screen& screen, float exposure, Target target, int threads) const;
 
   const Mesh& mesh() const { return mesh_; }
   const std::vector<Point>& normals() const { return normals_; }
   Size sample_count() const { return Size(samples_.size()); }
 
  private:
-  std::vector<ScreenPoint> project(const Lens& lens) const;
+  std::vector<ScreenPoint> project(const Screen& screen) const;
 
   Mesh mesh_;
   std::vector<SampleView> samples_;

@@ -1,4 +1,4 @@
-// The steps from silhouettes and pictures to a surface. jetview.model.shape composes them.
+// The steps from silhouettes and pictures to a surface. jetview.model.carving composes them.
 #pragma once
 
 #include "model/space.h"

@@ -44,7 +44,7 @@ inline Transform operator*(const Transform& a, const Transform& b) {
   return product;
 }
 
-struct Lens {
+struct Screen {
   Transform to_screen, to_world;
   Transform axes;  // rows: right, down, forwards, and the direction towards the camera
   Point axis(int row) const { return {axes.m[row][0], axes.m[row][1], axes.m[row][2]}; }
@@ -61,7 +61,7 @@ template <class T> T bilinear(const T* values, int height, int width, float x, f
 
 // A picture of T that a camera took.
 template <class T> struct Map {
-  Lens lens;
+  Screen screen;
   const T* values;
   int height, width;
   T between(float x, float y) const { return bilinear(values, height, width, x, y); }

@@ -31,7 +31,7 @@ void measure(const std::vector<Map<Feature>>& views, const float* front, const V
              Costs& costs) {
   const Map<Feature>& own = views[0];
   std::vector<Transform> to_other;
-  for (const auto& view : views) to_other.push_back(view.lens.to_screen * own.lens.to_world);
+  for (const auto& view : views) to_other.push_back(view.screen.to_screen * own.screen.to_world);
   for (int y = 0; y < own.height; ++y) {
     for (int x = 0; x < own.width; ++x) {
       float* cost = costs.at(x, y);
@@ -39,7 +39,7 @@ void measure(const std::vector<Map<Feature>>& views, const float* front, const V
       for (int label = 0; cost && label < costs.labels; ++label) {
         const Point at = {float(x), float(y), costs.nearest + label * costs.step};
         const float behind = (at.z - front[pixel]) / costs.step;
-        if (behind < -1.5f || (behind > 1.5f && hull.nearest(own.lens.to_world(at)) > hull.pitch))
+        if (behind < -1.5f || (behind > 1.5f && hull.nearest(own.screen.to_world(at)) > hull.pitch))
           continue;
         float sum = 0;
         for (size_t v = 1; v + 1 < views.size(); v += 2) {
@@ -126,7 +126,7 @@ void match_depths(const std::vector<Map<Feature>>& views, const float* front, co
     for (int y = 0; y < hull.size[1]; y += 2)
       for (int x = 0; x < hull.size[0]; x += 2)
         if (hull.values[hull.index(x, y, z)] < hull.pitch)
-          furthest = std::max(furthest, own.lens.to_screen(hull.position(x, y, z)).z);
+          furthest = std::max(furthest, own.screen.to_screen(hull.position(x, y, z)).z);
   costs.labels = int(confine((furthest - costs.nearest) / step + 7, 4, kMostLabels)) & ~3;
   costs.values.assign(Size(slots) * costs.labels, kImpossible);
   measure(views, front, hull, costs);

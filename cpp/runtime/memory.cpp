@@ -68,8 +68,10 @@ void* acquire_memory(Size bytes) {
   if (size_class < kClasses) {
     bytes = class_bytes(size_class);
     for (auto& slot : pool[size_class])
-      if (char* block = slot.load() ? slot.exchange(nullptr) : nullptr)
-        return kept -= bytes, block + kHeader;
+      if (char* block = slot.load() ? slot.exchange(nullptr) : nullptr) {
+        kept -= bytes;
+        return block + kHeader;
+      }
   }
   if (bytes > kMostKept / 2) {
     char* block = spare.exchange(nullptr);
@@ -91,7 +93,10 @@ void release_memory(void* memory) noexcept {
   for (auto& slot : pool[class_of(block)]) {
     if (kept + bytes > kMostKept) break;
     char* empty = nullptr;
-    if (!slot.load() && slot.compare_exchange_strong(empty, block)) return void(kept += bytes);
+    if (!slot.load() && slot.compare_exchange_strong(empty, block)) {
+      kept += bytes;
+      return;
+    }
   }
   discard(block);
 }

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from jetview.graphs.tracking import Tracks as Tracks
     from jetview.graphs.tracking import track as track
     from jetview.kernels.bank import GaborBank as GaborBank
-    from jetview.kernels.bank import Responses as Responses
     from jetview.kernels.relative_error import relative_error as relative_error
+    from jetview.kernels.responses import Responses as Responses
     from jetview.model.build import build_model as build_model
     from jetview.model.model import Model as Model
     from jetview.model.model import load_model as load_model
@@ -52,7 +52,8 @@ _EXPORTS = {
     "graphs.graph": "Graph",
     "graphs.interpolation": "interpolate",
     "graphs.tracking": "Tracks track",
-    "kernels.bank": "GaborBank Responses",
+    "kernels.bank": "GaborBank",
+    "kernels.responses": "Responses",
     "kernels.relative_error": "relative_error",
     "model.build": "build_model",
     "model.model": "Model load_model",

@@ -16,6 +16,9 @@ def first_line(error: BaseException) -> str:
 
 def with_file_name(error: BaseException) -> str:
     """`first_line`, after the file that the system's error names."""
+    if isinstance(error, MemoryError):
+        detail = f" ({first_line(error)})" if str(error) else ""
+        return f"out of memory{detail}; use fewer threads, or fewer or smaller pictures"
     where = f"{error.filename}: " if isinstance(error, OSError) and error.filename else ""
     return where + first_line(error)
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from types import TracebackType
 from typing import TypeVar
 
-from jetview.kernels.threads import thread_count
+from jetview.threads import thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -9,7 +9,7 @@ import numpy as np
 
 from jetview import __version__, _core
 from jetview.kernels import native  # noqa: F401 - applies JETVIEW_ISA
-from jetview.kernels.threads import thread_count
+from jetview.threads import thread_count
 
 
 def system_info() -> dict[str, Any]:

@@ -23,9 +23,8 @@ def test_rows_are_the_reports_and_a_bad_object_stops_no_other(collection, captur
     assert "20.png" in found["a bad"]["error"]
     report = json.loads(json.dumps(jv.evaluate(jv.load_views(capture), threshold=0.5).to_dict()))
     assert found["cup2"].keys() >= report.keys() and found["cup2"]["error"] is None
-    # numba's freshly compiled code and its cached code round differently.
     for name in ("entries", "mean", "std", "max", "controls", "reach"):
-        assert found["cup2"][name] == pytest.approx(report[name], rel=1e-6)
+        assert found["cup2"][name] == report[name]
     line = table(out)[1]
     assert all(json.loads(line[key]) == found["cup2"][key] for key in report)
     assert (line["object"], line["error"]) == ("cup2", "")
@@ -54,8 +53,15 @@ def test_a_rerun_does_only_what_changed_or_failed(collection, out, command):
 
 def test_the_fingerprint_follows_a_folders_video(tmp_path):
     (tmp_path / "turn.mp4").write_bytes(b"first")
-    views = jv.Toy().views(4, 1)
-    views.source = str(tmp_path)
+    toy = jv.Toy().views(4, 1)
+    views = jv.ViewSet(
+        toy.capture.frames,
+        toy.shape,
+        toy.stated,
+        str(tmp_path),
+        "video",
+        [str(tmp_path / "turn.mp4")],
+    )
     before = fingerprint(views, {})
     (tmp_path / "turn.mp4").write_bytes(b"second")
     assert fingerprint(views, {}) != before
@@ -81,6 +87,51 @@ def test_models_stay_in_the_folder_and_names_stay_text(capture, tmp_path, out):
     os.utime(listing)
     assert counts(jv.batch(listing, out, build=True, samples=4)) == (1, 2, 0)
     assert (out / "cup.jv").exists()
+
+
+def test_a_later_run_replaces_no_other_objects_model(collection, out):
+    folder = collection("day1/cup", "day2/cup", "day2/mug", "day3/Cup")
+    out.mkdir()
+    (out / "mug.jv").write_bytes(b"made by hand")
+    jv.batch(folder / "day1", out, build=True, samples=4)
+    first = (out / "cup.jv").read_bytes()
+    for day in ("day2", "day3"):
+        jv.batch(folder / day, out, build=True, samples=5)
+    found = rows(out)
+    assert set(found) == {"cup", "day2/cup", "mug", "Cup"}
+    assert len({row["model"].lower() for row in found.values()} - {"mug.jv"}) == 4
+    assert (out / "cup.jv").read_bytes() == first and (
+        out / "mug.jv"
+    ).read_bytes() == b"made by hand"
+    assert counts(jv.batch([folder / "day2", folder / "day3"], out, build=True, samples=5)) == (
+        0,
+        3,
+        0,
+    )
+    assert counts(jv.batch([folder / "day1", folder / "day2"], out, build=True, samples=5)) == (
+        1,
+        2,
+        0,
+    )
+    assert set(rows(out)) == set(found)
+    with pytest.raises(jv.InputError, match="holds models"):
+        jv.batch(folder / "day1", out)
+
+
+def test_a_collection_that_has_moved_stays_finished(collection, out, tmp_path):
+    jv.batch(collection("a"), out)
+    assert counts(jv.batch((tmp_path / "in").rename(tmp_path / "archive"), out)) == (0, 1, 0)
+
+
+def test_a_source_that_is_briefly_missing_keeps_its_row(collection, out, tmp_path):
+    folder = collection("a", "b")
+    jv.batch([folder / "a", folder / "b"], out)
+    before, said = rows(out), []
+    (folder / "b").rename(tmp_path / "away")
+    assert counts(jv.batch([folder / "a", folder / "b"], out, on_row=said.append)) == (0, 1, 1)
+    assert rows(out) == before and "does not exist" in said[0]["error"]
+    (tmp_path / "away").rename(folder / "b")
+    assert counts(jv.batch(folder, out)) == (0, 2, 0)
 
 
 def test_a_bad_setting_ends_the_run_and_replaces_no_row(collection, out):

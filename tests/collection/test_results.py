@@ -22,7 +22,7 @@ def test_what_a_crash_leaves_is_repaired(out):
     (out / "results.csv").write_text("object,err")
     (out / ".0123456789ab.part.jv").touch()
     with open_results(out) as results:
-        assert (results.finished("a", None), results.finished("b", None)) == ("f", None)
+        assert (results.finished("a"), results.finished("b")) == ("f", None)
         results.add(row('c,"\n\udcff'), None)
     assert list(rows(out)) == ["a", 'c,"\n\udcff']
 

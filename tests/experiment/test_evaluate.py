@@ -126,3 +126,17 @@ def test_the_command(command, patch, tmp_path):
 def test_real_captures_beat_both_controls(data, folder, name):
     report = jv.evaluate(jv.load_views(data / folder, name))
     assert beats_controls(report) and report.defined >= 0.5
+
+
+def test_the_views_needed_meet_the_papers_limits():
+    views = jv.Toy().views(100, 1)
+    plain, covered = (jv.evaluate(views, cover=cover) for cover in (False, True))
+    assert not plain.meets_paper and plain.views_needed is None and "miss" in str(plain)
+    assert covered.mean == plain.mean and covered.views_needed > plain.covering_views
+
+
+def test_a_real_ring_threaded(data, command):
+    lines = [
+        command("evaluate", data / "coil-20", "--object", "obj4", "--threads", n) for n in (4, 1)
+    ]
+    assert lines[0] == lines[1] and lines[0].code == 0

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from pictures import texture
 
 import jetview as jv
 
@@ -42,3 +43,13 @@ def test_the_backdrop_has_no_say_in_the_jets():
         for level in np.uint8([0, 200])
     )
     np.testing.assert_array_equal(a.jets, b.jets)
+
+
+def test_a_graph_under_a_mask_follows_plain_pictures():
+    image, mask = texture((128, 150)), np.hypot(*np.mgrid[-60:68, -70:80]) < 30
+    start = jv.grid_graph(image, mask)
+    same, moved = jv.track_graph(start, [image, np.roll(image, (2, 3), (0, 1))], threshold=0.95)
+    np.testing.assert_allclose(same.points, start.points, atol=0.01)
+    np.testing.assert_allclose(moved.points, start.points + np.array([3, 2]), atol=0.02)
+    assert moved.valid.all() and start.bank.similarity(start.jets, moved.jets, "phase").min() > 0.99
+    np.testing.assert_allclose(jv.track_graph(moved, [image])[0].points, start.points, atol=0.03)

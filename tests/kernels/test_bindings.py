@@ -10,7 +10,7 @@ from hypothesis.extra import numpy as npst
 
 import jetview as jv
 from jetview import _core
-from jetview.geometry.lens import lens_of
+from jetview.geometry.screen import screen_of
 from jetview.kernels.design import design_plan
 
 BANK = jv.GaborBank(scales=2, orientations=3, sigma=3)
@@ -163,7 +163,7 @@ def lens(seed, wild):
     """A camera that sees the unit cube, or any bit pattern."""
     if wild:
         return noise(seed, (3, 4, 4), np.float32)
-    return lens_of(jv.Camera.from_angles(seed % 360, seed % 83, (3, 3)).resampled(7))
+    return screen_of(jv.Camera.from_angles(seed % 360, seed % 83, (3, 3)).resampled(7))
 
 
 @given(SEEDS, st.booleans(), st.integers(2, 12), st.integers(2, 25), st.integers(1, 3))
@@ -232,3 +232,10 @@ def test_sliding_graphs(seed, count):
     ]
     with pytest.raises(ValueError, match="beyond"):
         _core.best_places(maps, np.full((1, 3), 2, np.uint8), [0, 1], 1000)
+
+
+@given(st.integers(1, 4), st.integers(1, 9), st.integers(1, 9), st.floats(width=32))
+def test_remap_stays_inside_its_picture(channels, height, width, wild):
+    nodes = np.float32([[[wild, 0], [3, wild]], [[-wild, 2], [1, 1]]])
+    picture = np.full((height, 3, channels), 255, np.uint8)
+    assert (_core.remap(picture, nodes, 4, width) == 255).all()

@@ -166,3 +166,32 @@ def test_from_opencv_gives_its_filters():
             kernel = cv2.getGaborKernel((51, 51), 4, np.pi * m / 4, 10, 1, psi)
             theirs = cv2.filter2D(image, -1, kernel, borderType=cv2.BORDER_REFLECT)
             assert reference.error(2 * np.pi * 4**2 * (ours * np.exp(1j * psi)).real, theirs) < 2e-4
+
+
+@pytest.mark.parametrize("widths", [{"sigma_x": 3}, {"sigma_y": 2.5}, {"sigma_x": 4, "sigma_y": 4}])
+@pytest.mark.parametrize("mode", ["reflect", "constant", "wrap"])
+def test_from_skimage_leaves_the_other_width_with_the_bandwidth(widths, mode):
+    filters = pytest.importorskip("skimage.filters")
+    bank, image = jv.GaborBank.from_skimage(0.1, orientations=3, **widths), texture((40, 50))
+    pairs = [
+        filters.gabor(image, 0.1, np.pi * m / 3, n_stds=8, mode=mode, **widths) for m in range(3)
+    ]
+    theirs = np.stack([real + 1j * imaginary for real, imaginary in pairs], -1)
+    np.testing.assert_allclose(bank.transform(image, mode), theirs, atol=1e-5)
+    np.testing.assert_allclose(bank.jets(image, [(7, 30)], mode)[0], theirs[30, 7], atol=1e-5)
+
+
+def test_elliptical_banks_sample_between_pixels_and_track():
+    bank, image = jv.GaborBank(aspect=0.6), texture((90, 100))
+    points = np.array([[40.3, 50.6], [55.5, 38.2]])
+    summed, interpolated = bank.jets(image, points), bank.responses(image).jets(points)
+    assert np.linalg.norm(summed - interpolated) < 1e-3 * np.linalg.norm(summed)
+    tracks = jv.track([image, np.roll(image, 2, 1)], points, bank=bank)
+    np.testing.assert_allclose(tracks.points[1], points + np.array([2, 0]), atol=0.02)
+
+
+def test_errors_of_the_peers_constructors_quote_what_was_given():
+    with pytest.raises(ValueError, match=r"^sigma=2 with lambd=20 .* at least 4\.77$"):
+        jv.GaborBank.from_opencv(2, 20)
+    with pytest.raises(ValueError, match=r"^frequency=0\.1 with bandwidth=5 "):
+        jv.GaborBank.from_skimage(0.1, 5)

@@ -21,7 +21,11 @@ def psnr(a, b):
 def test_unseen_views_are_sharp(isa, model):
     scores = [psnr(model.render(*pose), TOY.render(TOY.camera(*pose), SHAPE)) for pose in POSES]
     assert min(scores) > 35
-    assert model.report.psnr == pytest.approx(np.mean(scores), abs=2)
+    truths = [TOY.render(TOY.camera(*pose), SHAPE) for pose in POSES]
+    on_object = [
+        psnr(model.render(*p)[t.any(2)], t[t.any(2)]) for p, t in zip(POSES, truths, strict=True)
+    ]
+    assert model.report.psnr == pytest.approx(np.mean(on_object), abs=2)
     assert len(model.samples) == 36 and model.path.stat().st_size < 350_000
 
 
@@ -88,12 +92,36 @@ def test_graphs_are_close_to_the_true_views_own(model):
     assert np.mean(shares) < 0.55 and max(shares) < 0.65
 
 
-def test_twelve_bit_pictures_render_at_full_brightness():
+def with_a_highlight(image):
+    levels = image / 255
+    levels[32, 32] = 2.5
+    return levels
+
+
+@pytest.mark.parametrize(
+    ("convert", "brightness"),
+    [
+        (lambda image: image.astype(np.uint16) * 16, 1),
+        (lambda image: image.astype(np.uint16) * 4, 1),
+        (lambda image: image.astype(np.uint16) * 51, 0.2),
+        (lambda image: image.astype(np.float32), 1),
+        (lambda image: image / 255 * 0.2, 0.2),
+        (with_a_highlight, 1),
+    ],
+)
+def test_every_scale_of_levels_renders_at_its_true_brightness(convert, brightness):
     views = TOY.views(12, 2, 64)
     images = [TOY.render(camera, (64, 64)) for camera in views.cameras]
-    dim = [image.astype(np.uint16) * 16 for image in images]
-    model = jv.build_model(jv.load_views(dim, cameras=views.cameras), 24)
-    assert model.render(camera=views.cameras[3]).mean() == pytest.approx(images[3].mean(), 0.1)
+    model = jv.build_model(jv.load_views(list(map(convert, images)), cameras=views.cameras), 24)
+    drawn = model.render(camera=views.cameras[3])
+    assert drawn.mean() == pytest.approx(brightness * images[3].mean(), 0.1)
+
+
+def test_floats_without_a_clear_white_are_refused():
+    views = TOY.views(12, 2, 64)
+    images = [TOY.render(camera, (64, 64)) / 40 for camera in views.cameras]
+    with pytest.raises(jv.InputError, match="white is unknown"):
+        jv.build_model(jv.load_views(images, cameras=views.cameras))
 
 
 def test_wrong_angles_are_refused():
@@ -166,8 +194,8 @@ def test_a_grey_ring_on_white_with_unknown_cameras(sense):
 
 def test_a_quality_to_reach():
     views = TOY.views(24, 4, 64)
-    low, high = (jv.build_model(views, quality=decibels) for decibels in (27, 34))
-    assert len(low.samples) < len(high.samples) and low.report.psnr >= 27 and high.report.psnr >= 34
+    low, high = (jv.build_model(views, quality=decibels) for decibels in (21, 27))
+    assert len(low.samples) < len(high.samples) and low.report.psnr >= 21 and high.report.psnr >= 27
     with pytest.raises(jv.InputError, match="out of reach"):
         jv.build_model(TOY.views(12, 2, 64), quality=70)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import jetview as jv
 
@@ -30,6 +31,11 @@ def rewritten(tmp_path, **members):
 
 def npy(array):
     np.save(buffer := io.BytesIO(), array)
+    return buffer.getvalue()
+
+
+def jpeg(side):
+    Image.new("RGB", (side, side)).save(buffer := io.BytesIO(), "JPEG")
     return buffer.getvalue()
 
 
@@ -60,7 +66,16 @@ def test_saving_loses_nothing(tmp_path):
         ({"manifest": lambda m: m.update(shape=[100000, 100000])}, "limit"),
         ({"manifest": lambda m: m["orbit"]["lens"].update(scale=[0, 0])}, "damaged"),
         ({"manifest": lambda m: m["surface"].update(box=[[0, 0, float("nan")]] * 2)}, "not finite"),
-        ({"manifest": lambda m: m["samples"].pop()}, "damaged"),
+        ({"manifest": lambda m: m["samples"].pop()}, "lists 7 samples, but holds 8"),
+        ({"manifest": lambda m: m.update(colours=7)}, "colours must be 1 or 3"),
+        ({"manifest": lambda m: m["orbit"].update(sense=0)}, "sense must be"),
+        ({"manifest": lambda m: m["orbit"].update(tilts=[50, 10])}, "tilts run"),
+        ({"manifest": lambda m: m["report"].update(psnr="<b>")}, "psnr must be a number"),
+        (
+            {"manifest": lambda m: m["samples"][2]["camera"].update(rotation=[[1] * 3] * 3)},
+            "sheared",
+        ),
+        ({"sample": jpeg(1)}, "only 1 x 1"),
         ({"faces": npy(np.full((4, 3), 10**6, "<i4"))}, "no such vertex"),
         ({"faces": npy(np.array([{}], object))}, "object"),
         ({"faces": bytes(70 << 20)}, "too large"),

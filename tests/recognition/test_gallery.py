@@ -128,3 +128,16 @@ def test_coil_with_four_views(data):
         for file in views.names[1::5]
     ]
     assert np.mean(right) >= 0.9
+
+
+def test_captures_beside_a_model_are_in_the_gallery(tmp_path):
+    for seed, name in enumerate(["cat", "dog"]):
+        (tmp_path / name).mkdir()
+        for number, view in enumerate(jv.Toy(seed).views(24, 1)):
+            Image.fromarray(view.image).save(tmp_path / name / f"{number}.png")
+    jv.build_model(jv.load_views(tmp_path / "cat"), 8).save(tmp_path / "cat.jv")
+    for stray in ("sheet.png", "errors.png", "photo.jpg"):
+        Image.new("RGB", (9, 9)).save(tmp_path / stray)
+    gallery = jv.load_gallery(tmp_path)
+    assert gallery.names == ["cat", "dog"]
+    assert gallery.recognize(tmp_path / "dog" / "5.png").name == "dog"

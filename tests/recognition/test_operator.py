@@ -177,17 +177,27 @@ def test_rigidity_is_refused_where_the_model_cannot_tell(views, options, cause):
 
 
 def test_the_matrix_is_the_papers_q_times_the_inverse_of_p():
-    views = model(cloud(count=9))
-    operator = jv.RecognitionOperator(views, q=views[0])
-    chosen = operator.space.vectors[operator.space.independent]
-    others = np.linalg.svd(np.vstack([chosen, np.ones(9)]))[2][4:]
+    views = np.random.default_rng(0).normal(0, 30, (2, 9, 2))  # four independent vectors
+    operator = jv.RecognitionOperator(views, rank=5, q=views[0])
+    vectors = operator.space.vectors
+    others = np.linalg.svd(np.vstack([vectors, np.ones(9)]))[2][5:]
     for axis, matrix in enumerate(operator.matrix()):
-        p = np.vstack([chosen, np.ones(9), others]).T
-        q = np.vstack([[views[0, :, axis]] * 3, np.zeros(9), others]).T
+        p = np.vstack([vectors, np.ones(9), others]).T
+        q = np.vstack([[views[0, :, axis]] * 4, np.zeros(9), others]).T
         np.testing.assert_allclose(matrix, q @ np.linalg.inv(p), atol=1e-9)
     points = cloud(1, 9)[:, :2]
     by_matrix = np.einsum("amn,na->ma", operator.matrix(), points)
     np.testing.assert_allclose(operator.apply(points), by_matrix, atol=1e-8)
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_a_view_gives_the_sum_of_its_coefficients_times_q(noise):
+    views = model(cloud())
+    views = views + np.random.default_rng(0).normal(0, noise, views.shape)
+    operator = jv.RecognitionOperator(views, q=views[1])
+    novel = operator.predict(2 * view(cloud(), 75, 25) + 40)
+    sums = operator.coefficients(novel).factors.sum((1, 2))
+    np.testing.assert_allclose(operator.apply(novel), sums * views[1], atol=1e-7)
 
 
 def test_a_view_gives_zero_or_the_familiar_view():

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.spatial.transform import Rotation
-from views.captures import TOY, angle_error, refusal, save, save_all
+from views.captures import TOY, angle_error, on, overlap, refusal, save, save_all
 
 import jetview as jv
 from jetview.geometry.camera import rotation_from_angles
@@ -138,13 +138,98 @@ def test_colmap_masks_are_used_from_any_entry(tmp_path, ending):
         np.testing.assert_array_equal(jv.load_views(path)[2].mask, mask)
 
 
-def test_nerfstudio_masks_are_used(tmp_path):
+def with_masks(folder, name_of):
+    scene = json.loads((folder / "transforms.json").read_text())
+    for number, frame in enumerate(scene["frames"]):
+        frame["mask_path"] = name_of(number)
+    (folder / "transforms.json").write_text(json.dumps(scene))
+
+
+def test_nerfstudio_masks_of_single_frames_are_outlines(tmp_path):
     nerfstudio(tmp_path, shoot(tmp_path, *RIGS["one ring"]))
     mask = np.tri(HEIGHT, WIDTH, dtype=bool)
-    save(tmp_path / "m.png", mask)
-    path = tmp_path / "transforms.json"
-    path.write_text(path.read_text().replace('"file_path"', '"mask_path": "m.png", "file_path"'))
+    save_all(tmp_path / "masks", [mask] * 12)
+    with_masks(tmp_path, "masks/v_{}.png".format)
     np.testing.assert_array_equal(jv.load_views(tmp_path)[2].mask, mask)
+
+
+def test_one_mask_for_all_frames_marks_pixels_to_ignore(tmp_path):
+    nerfstudio(tmp_path, shoot(tmp_path, *RIGS["one ring"]))
+    truths = [view.image for view in jv.load_views(tmp_path)]
+    usable = np.ones((HEIGHT, WIDTH), bool)
+    usable[2:40, 1:8] = False  # a watermark
+    save_all(
+        tmp_path / "images",
+        [on(0, t) * usable[..., None] + 255 * np.uint8(~usable[..., None]) for t in truths],
+    )
+    save(tmp_path / "m.png", usable)
+    with_masks(tmp_path, lambda _: "m.png")
+    assert overlap(jv.load_views(tmp_path)[2].mask, truths[2]) > 0.85
+
+
+@pytest.mark.parametrize(
+    "lens",
+    [
+        {"fl_y": 150},
+        {"camera_angle_y": 2 * np.arctan(HEIGHT / 300)},
+        {"x_fov": 2 * np.degrees(np.arctan(WIDTH / 300))},
+        {"y_fov": 2 * np.degrees(np.arctan(HEIGHT / 300))},
+    ],
+)
+def test_any_one_statement_of_the_focal_length_is_enough(tmp_path, lens):
+    nerf(tmp_path, shoot(tmp_path, *RIGS["one ring"]), lens)
+    cameras = jv.load_views(tmp_path).cameras
+    np.testing.assert_allclose(cameras.scale * cameras.distance[:, None], 150)
+
+
+def stripes(rays):
+    return 0.5 + 0.2 * np.sin(60 * rays[..., 0]) + 0.2 * np.sin(70 * rays[..., 1])
+
+
+@pytest.mark.parametrize(
+    ("model", "terms", "as_nerf"),
+    [
+        ("SIMPLE_RADIAL", [-0.9], {"k1": -0.9}),
+        ("OPENCV", [-0.8, 2, 0.03, -0.05], {"k1": -0.8, "k2": 2, "p1": 0.03, "p2": -0.05}),
+        ("FULL_OPENCV", [0.3, 1, 0.02, 0, 2, 1.5, 0.5, 1], None),
+        ("FOV", [2.0], None),
+    ],
+)
+def test_lens_distortion_is_removed(tmp_path, model, terms, as_nerf):
+    """COLMAP's own code makes the distorted pictures."""
+    pycolmap = pytest.importorskip("pycolmap")
+    values = [150] * (1 if "SIMPLE" in model else 2) + [32, 24, *terms]
+    camera = pycolmap.Camera(model=model, width=WIDTH, height=HEIGHT, params=values)
+    pixels = np.mgrid[:HEIGHT, :WIDTH][::-1].reshape(2, -1).T + 0.5
+    seen = stripes(camera.cam_from_img(pixels)).reshape(HEIGHT, WIDTH)
+    truth = stripes((pixels - [32, 24]) / 150).reshape(HEIGHT, WIDTH)
+    rig = shoot(tmp_path, *RIGS["one ring"])
+    save_all(tmp_path / "images", [(65535 * seen).astype(np.uint16)] * 12)
+    paths = [colmap_text(tmp_path, rig, f"{model} 64 48 " + " ".join(map(str, values)))]
+    if as_nerf:
+        nerf(tmp_path, rig, {"fl_x": 150} | as_nerf)
+        paths.append(tmp_path / "transforms.json")
+    inner = np.s_[9:-9, 12:-12]
+    assert np.abs(seen - truth)[inner].max() > 0.03
+    for path in paths:
+        frame = jv.load_views(path).capture.frames[3]
+        assert np.abs(frame.read(1)[0][..., 0] / 65535 - truth)[inner].max() < 0.005
+
+
+def test_undistorted_pictures_may_differ_in_size(tmp_path):
+    rig = shoot(tmp_path, *RIGS["one ring"])
+    model = colmap_text(tmp_path, rig, "PINHOLE 64 48 150 150 32 24\n2 PINHOLE 59 46 150 150 28 23")
+    whole = jv.load_views(tmp_path)[5]
+    save(tmp_path / "images" / "v_5.png", whole.image[1:-1, 4:-1])
+    listing = model / "images.txt"
+    listing.write_text(listing.read_text().replace(" 1 v_5.png", " 2 v_5.png"))
+    views = jv.load_views(tmp_path)
+    centres = [
+        np.average(np.indices(v.mask.shape)[::-1], (1, 2), v.mask) - v.camera.centre
+        for v in (whole, views[5])
+    ]
+    assert views.shape == (HEIGHT, WIDTH)
+    np.testing.assert_allclose(*centres, atol=0.02)
 
 
 @pytest.mark.parametrize(
@@ -154,8 +239,11 @@ def test_nerfstudio_masks_are_used(tmp_path):
         (middlebury, "images/v_0.png 1 2 3", "line 1: expected a name and 21 numbers"),
         (nerf, {}, "frame 0 has no fl_x or camera_angle_x"),
         (nerf, {"camera_angle_x": 40}, "radians"),
-        (nerf, {"fl_x": 150, "w": 48, "h": 64}, "w and h say 48 x 64"),
+        (nerf, {"fl_x": 150, "w": 48, "h": 64}, "48 x 64 pixels, but the picture is 64 x 48"),
         (nerf, {"fl_x": 150, "camera_model": "OPENCV_FISHEYE"}, "OPENCV_FISHEYE"),
+        (nerf, {"fl_x": 150, "latlong": True}, "latlong"),
+        (nerf, {"fl_x": 150, "equirectangular": True}, "equirectangular"),
+        (nerf, {"x_fov": 200}, "degrees"),
         (colmap_text, "SIMPLE_RADIAL_FISHEYE 64 48 150 32 24 0", "undistort"),
         (colmap_text, "PINHOLE 48 64 150 150 24 32", "48 x 64"),
         (colmap_text, "PINHOLE 64", "not a readable COLMAP model"),

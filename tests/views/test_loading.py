@@ -10,7 +10,7 @@ import pytest
 from views.captures import refusal, ring, save, save_all, shot
 
 import jetview as jv
-from jetview.views import capture
+from jetview.capture import capture
 
 
 def test_arrays_with_angles_equal_their_files(tmp_path):
@@ -34,6 +34,33 @@ def test_view_sets_pickle(tmp_path):
     for views in (jv.load_views(save_all(tmp_path, ring(3))), jv.load_views(ring(3))):
         layers = views[1].layers
         np.testing.assert_array_equal(pickle.loads(pickle.dumps(views))[1].layers, layers)
+
+
+def test_views_outlive_a_change_of_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(save_all(tmp_path / "a" / "spin", ring(3)).parent)
+    views = jv.load_views("spin", tilts=15)
+    monkeypatch.chdir(tmp_path)
+    np.testing.assert_array_equal(views[1].image, shot(120))
+
+
+def test_no_output_replaces_a_photograph(tmp_path, command):
+    for number in (1, 2):
+        save_all(tmp_path, ring(72)[:20], f"obj{number}__{{}}.png")
+    own, other = tmp_path / "obj1__3.png", tmp_path / "obj2__3.png"
+    before, views = own.read_bytes(), jv.load_views(tmp_path, 1)
+    for line in (
+        ["recognize", tmp_path / "obj1__0.png", "--gallery", tmp_path, "--figure", own],
+        ["evaluate", tmp_path, "--object", 1, "--figure", other],
+    ):
+        assert "is one of the inputs" in command(*line).err
+    for write in (
+        lambda: jv.save_contact_sheet(views[10:], own),
+        lambda: jv.save_figure(jv.evaluate(views), views, own),
+        lambda: jv.save_matches([jv.Match(None, 0)], [own], own),
+    ):
+        with pytest.raises(jv.InputError, match="is one of the inputs"):
+            write()
+    assert own.read_bytes() == other.read_bytes() == before
 
 
 def truncate(path):

@@ -8,21 +8,36 @@ import pytest
 from views.captures import angle_error, on, refusal, shot
 
 import jetview as jv
+from jetview.pictures.colour import from_tags
 from jetview.views.layouts import video
 
 av = pytest.importorskip("av")
 SIZE = 96
 
 
-def film(path, pictures, rotation=0, aspect=1):
+def film(
+    path, pictures, rotation=0, aspect=1, mirror=False, times=None, tags=(), x264="", title=""
+):
+    """`times` are in 120ths of a second."""
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", 30, options={"crf": "23", "threads": "1"})
+        container.metadata["title"] = title
+        options = {"crf": "23", "threads": "1", "x264-params": x264}
+        stream = container.add_stream("libx264", 30, options=options)
         stream.height, stream.width = pictures[0].shape[:2]
         stream.codec_context.sample_aspect_ratio = Fraction(aspect)
-        if rotation:
-            stream.set_display_rotation(rotation)
-        for picture in pictures:
+        stream.codec_context.time_base = Fraction(1, 120)
+        for name, value in dict(tags).items():
+            setattr(stream.codec_context, name, value)
+        if rotation or mirror:
+            if not hasattr(stream, "set_display_rotation"):
+                pytest.skip("this PyAV cannot write a display matrix")
+            stream.set_display_rotation(rotation, hflip=mirror)
+        for number, picture in enumerate(pictures):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24")
+            frame.pts, frame.time_base = (
+                4 * number if times is None else int(times[number]),
+                Fraction(1, 120),
+            )
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
@@ -90,6 +105,79 @@ def test_rotation_tags_are_applied(tmp_path, rotation):
     stored = [np.rot90(picture, -rotation // 90) for picture in upright]
     views = jv.load_views(film(tmp_path / "a.mp4", stored, rotation), tilts=[15])
     assert np.abs(views[3].image - upright[3].astype(float)).mean() < 6
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180])
+def test_mirror_flags_are_applied(tmp_path, rotation):
+    upright = [picture[8:-8] for picture in spin(24, 24)]
+    stored = [np.rot90(picture[:, ::-1], -rotation // 90) for picture in upright]
+    views = jv.load_views(film(tmp_path / "a.mp4", stored, rotation, mirror=True), tilts=[15])
+    assert np.abs(views[3].image - upright[3].astype(float)).mean() < 6
+
+
+@pytest.mark.parametrize("padded", [False, True])
+@pytest.mark.parametrize("count", [81, 95])
+def test_pans_follow_the_timestamps(tmp_path, padded, count):
+    """Half a turn at 30 frames a second and the rest at 24, which may be padded to 30 again."""
+    times = np.r_[0, np.cumsum([4] * 45 + [5] * (count - 46))]
+    shown = (
+        np.searchsorted(times, np.arange(0, times[-1] + 4, 4), "right") - 1
+        if padded
+        else range(count)
+    )
+    pictures = [toy(times[i]) for i in shown]
+    views = jv.load_views(film(tmp_path / "a.mp4", pictures, times=None if padded else times))
+    assert angle_error(views.stated.pan, times[:81]) < 3
+
+
+def test_hlg_shows_as_the_same_scene_in_sdr(tmp_path):
+    def in_hlg(picture):  # ITU-R BT.2100, with BT.2087's matrix and white at 203 of 1000 cd/m2
+        light = np.where(
+            picture < 10.3, picture / 255 / 12.92, ((picture / 255 + 0.055) / 1.055) ** 2.4
+        )
+        wide = (
+            light
+            @ np.array(
+                [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.088, 0.8956]]
+            ).T
+        )
+        wide = 0.203 * wide + 1e-9
+        scene = wide * (wide @ [0.2627, 0.678, 0.0593])[..., None] ** (1 / 1.2 - 1)
+        bright = 0.17883277 * np.log(np.maximum(12 * scene - 0.28466892, 1e-9)) + 0.55991073
+        return (255 * np.where(scene < 1 / 12, np.sqrt(3 * scene), bright) + 0.5).astype(np.uint8)
+
+    pictures, tags = (
+        [(0.9 * p).astype(np.uint8) for p in spin(24, 24)],
+        {"color_primaries": 9, "color_trc": 18},
+    )
+    views = jv.load_views(
+        film(tmp_path / "a.mp4", list(map(in_hlg, pictures)), tags=tags), tilts=[15]
+    )
+    truth = pictures[3].astype(float)
+    assert np.abs(from_tags(in_hlg(pictures[3]), 9, 18) - truth).mean() < 1
+    assert (
+        np.abs(views[3].image - truth).mean() < 8 < 30 < np.abs(in_hlg(pictures[3]) - truth).mean()
+    )
+
+
+def test_a_title_that_is_not_utf_8(tmp_path):
+    path = film(tmp_path / "a.mp4", spin(24, 24), title="cafe au lait")
+    path.write_bytes(path.read_bytes().replace(b"cafe au", b"caf\xe9 au"))
+    assert len(jv.load_views(path)) == 24
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
+def test_an_open_gop_trimmed_by_stream_copy(tmp_path, suffix):
+    x264 = "open-gop=1:keyint=12:min-keyint=12:scenecut=0:bframes=3:b-adapt=0"
+    whole = film(tmp_path / "whole.mp4", spin(90, 48), x264=x264)
+    with av.open(str(whole)) as source, av.open(str(tmp_path / f"cut{suffix}"), "w") as target:
+        stream, keyframes = target.add_stream_from_template(source.streams.video[0]), 0
+        for packet in source.demux(video=0):
+            keyframes += packet.is_keyframe
+            if keyframes > 1 and packet.dts is not None:
+                packet.stream = stream
+                target.mux(packet)
+    assert_one_turn(jv.load_views(tmp_path / f"cut{suffix}"), 48)
 
 
 def test_wide_pixels_become_square(tmp_path):

@@ -3,8 +3,10 @@
 import argparse
 import gc
 import importlib
+import logging
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -57,6 +59,8 @@ def main() -> NoReturn:
     # Kernels are short, so a thread that returns from one should not wait long for the GIL.
     sys.setswitchinterval(1e-4)
     gc.set_threshold(200_000)  # importing numba makes many objects and no garbage
+    warnings.filterwarnings("ignore", module="PIL")  # jetview has its own limit on pictures
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
     code = run(sys.argv[1:])
     gc.freeze()
     sys.exit(code)

@@ -33,6 +33,6 @@ def describe(model: "jv.Model", views: int, path: Path) -> str:
     quality = "every view is stored, so none is left to measure quality on"
     if report.psnr is not None:
         decibels = f"{report.psnr:.1f} dB (worst {report.worst_psnr:.1f})"
-        quality = f"{decibels} on {report.checked} views that it does not store"
+        quality = f"{decibels} on the object, in {report.checked} views that it does not store"
     size = f"{report.samples} of {views:,} views in {path.stat().st_size / 1000:,.0f} kB"
     return f"{path}: {size}, built in {report.seconds:.1f} s\n{quality}"

@@ -30,7 +30,7 @@ def run(options: argparse.Namespace) -> None:
     views, job = jv.Toy().views(), {"threads": options.threads, "bank": shared.bank_of(options)}
     shared.say(f"Running the experiment on {len(views)} views of a toy, then building its model.")
     with shared.progress_bar("evaluating") as progress:
-        report = jv.evaluate(views, progress=progress, **job)
+        report = jv.evaluate(views, cover=True, progress=progress, **job)
     jv.save_figure(report, views, figure)
     with shared.progress_bar("building") as progress:
         model = jv.build_model(views, progress=progress, **job)

@@ -74,6 +74,9 @@ def add_experiment(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--radius", type=float, help="of reconstruction (default: the spacing)")
     parser.add_argument("--max-shift", type=int, default=2, help="in E (default: %(default)s)")
     parser.add_argument("--method", choices=("least_squares", "paper"), default="least_squares")
+    parser.add_argument(
+        "--cover", action="store_true", help="find how many views meet the paper's limits on E"
+    )
 
 
 def picked(options: argparse.Namespace, names: str) -> dict[str, Any]:
@@ -85,7 +88,7 @@ def layout_of(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def experiment_of(options: argparse.Namespace) -> dict[str, Any]:
-    return picked(options, "spacing threshold controls radius max_shift method")
+    return picked(options, "spacing threshold controls radius max_shift method cover")
 
 
 def bank_of(options: argparse.Namespace) -> "jv.GaborBank":

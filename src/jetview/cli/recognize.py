@@ -9,6 +9,7 @@ from jetview.cli import options as shared
 from jetview.parallel import Workers
 
 _MOST_DRAWN = 200
+_FIGURE_SUFFIXES = (".png", ".jpg", ".webp")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,10 +36,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    shared.check_output(options.figure, (".png", ".jpg", ".webp"), options.images)
+    shared.check_output(options.figure, _FIGURE_SUFFIXES, options.images)
     if options.figure and len(options.images) > _MOST_DRAWN:
         raise jv.InputError(f"--figure draws at most {_MOST_DRAWN} pictures")
     gallery = jv.load_gallery(options.gallery, shared.bank_of(options), options.threads)
+    shared.check_output(options.figure, _FIGURE_SUFFIXES, gallery.files)
 
     def recognize(path: Path) -> jv.Match | str:
         try:

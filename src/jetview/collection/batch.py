@@ -14,11 +14,11 @@ from jetview.collection.job import Job, Outcome, Row, Task
 from jetview.collection.local import run_locally
 from jetview.collection.names import ModelNames
 from jetview.collection.results import LOCK, RECORD, Results, open_results, read_rows
-from jetview.collection.sources import Source, find_sources
+from jetview.collection.sources import Source, continuing, find_sources
 from jetview.errors import InputError
 from jetview.kernels.bank import GaborBank, job_bank
-from jetview.kernels.threads import thread_count
 from jetview.parallel import Progress
+from jetview.threads import thread_count
 
 PathName = str | os.PathLike[str]
 
@@ -72,7 +72,7 @@ def batch(
     A path is a capture, a folder of captures, a folder or table that names several objects, or a
     text file of such paths. `settings` are those of `evaluate` or `build_model`; `tilts`, `degrees`
     and `masks` are those of `load_views`. Finished objects are skipped, and a bad one gets a row
-    with its `error`. `on_row` is called with each new row once it is on disk.
+    with its `error` unless it has a result already. `on_row` is called with each new row once it is on disk.
 
     `threads` is the number of cores to use in all. With `scheduler`, a Dask address or client, it
     is the number for each object instead, and defaults to 1.
@@ -84,15 +84,23 @@ def batch(
     each = cores // processes if scheduler is None else (threads or 1)
     layout = {"tilts": tilts, "degrees": degrees, "masks": masks}
     job = Job(bool(build), settings, layout, bank, each)
-    models = ModelNames([source.name for source in sources])
     counts = Counter[str]()
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(connected(scheduler))
         results = stack.enter_context(open_results(folder))
-        tasks = (
-            Task(job, s, results.finished(s.name, models.file_of(s.name) if build else None))
-            for s in sources
-        )
+        results.check_job(job.build)
+        recorded = results.sources
+        named = continuing(sources, recorded)
+        models = ModelNames({*recorded, *(source.name for source in named)})
+
+        def task(source: Source, namesake: str) -> Task:
+            # A collection that has been moved is the same one if its files are.
+            has_moved = source.name not in recorded and not os.path.lexists(
+                recorded.get(namesake, "/")
+            )
+            return Task(job, source, results.finished(namesake if has_moved else source.name))
+
+        tasks = map(task, named, (source.name for source in sources))
         outcomes = run_on_cluster(tasks, client) if client else run_locally(tasks, processes)
         if progress:
             progress(0, len(sources))
@@ -125,6 +133,6 @@ def _record(outcome: Outcome, results: Results, models: ModelNames) -> Row | Non
     if (row := outcome.row) is None:
         return None
     if outcome.model is not None:
-        row = row | {"model": models.file_of(row["object"])}
+        row = row | {"model": results.model_file(row["object"], models)}
     results.add(row, outcome.model)
     return row

@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from jetview.collection.allocator import reusing_memory
 from jetview.collection.job import Outcome, Task, failure, process
 from jetview.errors import first_line, optional_import
 
@@ -66,7 +65,7 @@ def _run(
             if time.monotonic() - counted > _RECOUNT_SECONDS:
                 room, counted = per_thread * max(_thread_total(client), 1), time.monotonic()
             while len(running) < room and (task := next(waiting, None)):
-                future = client.submit(partial(_process, task), key=f"jetview-{uuid.uuid4().hex}")
+                future = client.submit(partial(process, task), key=f"jetview-{uuid.uuid4().hex}")
                 running[future] = task
                 finished.add(future)
             if not running:
@@ -81,11 +80,6 @@ def _run(
     finally:
         for future in running:
             future.release()
-
-
-def _process(task: Task) -> Outcome:
-    with reusing_memory():
-        return process(task)
 
 
 def _thread_total(client: Any) -> int:

@@ -10,24 +10,17 @@ from typing import Any
 import numpy as np
 
 from jetview import __version__
-from jetview.views.layouts.common import visible_names
 from jetview.views.viewset import ViewSet
 
 
 def fingerprint(views: ViewSet, settings: dict[str, Any]) -> str:
     """Files count by name, size and time. Poses count by value, not by the table that states
     them, so that editing one object's rows leaves the others finished."""
-    files = [(Path(name).name, *_size_and_time(name)) for name in _pictures(views)]
+    files = [
+        (Path(name).name, *_size_and_time(name)) for name in views.picture_files or views.files[-1:]
+    ]  # or the video
     facts = [__version__, _plain(settings), _plain(views.stated), files]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:20]
-
-
-def _pictures(views: ViewSet) -> list[str]:
-    source, *pictures = views.files
-    if pictures or not (folder := Path(source)).is_dir():
-        return pictures or [source]
-    paths = (folder / name for name in sorted(visible_names(folder)))
-    return [str(path) for path in paths if path.is_file()]  # one of them is the video
 
 
 def _size_and_time(name: str) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from jetview.collection.fingerprint import fingerprint
 from jetview.collection.sources import Source
-from jetview.errors import InputError, first_line, with_file_name
+from jetview.errors import InputError, with_file_name
 from jetview.kernels.bank import GaborBank
 from jetview.views.loading import load_views
 from jetview.views.viewset import ViewSet
@@ -109,6 +109,6 @@ def _refuses_setting(error: Exception, job: Job) -> bool:
 
 
 def _cause(error: Exception) -> str:
-    if isinstance(error, InputError):
-        return first_line(error)
+    if isinstance(error, InputError | MemoryError):
+        return with_file_name(error)
     return f"{type(error).__name__}: {with_file_name(error)}"

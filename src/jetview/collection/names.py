@@ -19,10 +19,10 @@ class ModelNames:
         counts = Counter(map(_folded, names))
         self._alike = {name for name, count in counts.items() if count > 1}
 
-    def file_of(self, name: str) -> str:
+    def file_of(self, name: str, plain_is_taken: bool = False) -> str:
         stem = re.sub(r"[^\w .-]", "_", name).lstrip(" .-")
         stem = stem.encode()[:_LONGEST_STEM].decode(errors="ignore")
-        if stem and stem == name and _folded(name) not in self._alike:
+        if stem and stem == name and _folded(name) not in self._alike and not plain_is_taken:
             return f"{name}.jv"
         return f"{stem or 'object'}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:12]}.jv"
 

@@ -4,6 +4,7 @@ import csv
 import fcntl
 import io
 import json
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from pathlib import Path
 
 from jetview.collection import journal
 from jetview.collection.job import Row
-from jetview.collection.names import cell
+from jetview.collection.names import ModelNames, cell
 from jetview.errors import InputError
 from jetview.files import replacing
 from jetview.views.layouts.common import natural_order
@@ -26,7 +27,9 @@ _FIRST_COLUMNS, _LAST_COLUMNS = ("object", "error"), ("source", "fingerprint")
 class _Entry:
     """Where an object's latest row is. Rows themselves stay on disk."""
 
-    fingerprint: str | None
+    source: str | None
+    fingerprint: str | None  # None if it failed
+    model: str | None
     model_bytes: int | None
     in_record: journal.Span
     in_table: journal.Span = (0, 0)
@@ -41,18 +44,42 @@ class Results:
         self._read_record()
         self._write_table()
 
-    def finished(self, name: str, model: str | None) -> str | None:
+    @property
+    def sources(self) -> dict[str, str]:
+        """Of the finished objects, by name."""
+        return {name: e.source for name, e in self._entries.items() if e.fingerprint and e.source}
+
+    def check_job(self, build: bool) -> None:
+        if any(e.fingerprint and bool(e.model) != build for e in self._entries.values()):
+            held = "evaluations" if build else "models"
+            raise InputError(
+                f"{self._folder} holds {held}, whose rows would be lost; choose another folder"
+            )
+
+    def finished(self, name: str) -> str | None:
         """The fingerprint of this object's result, if that is whole."""
         if not (entry := self._entries.get(name)):
             return None
-        if model:
-            path = self._folder / model
+        if entry.model:
+            path = self._folder / entry.model
             if not path.is_file() or path.stat().st_size != entry.model_bytes:
                 return None
         return entry.fingerprint
 
+    def model_file(self, name: str, names: ModelNames) -> str:
+        """Its own from an earlier run, or else one that is not someone else's."""
+        own = names.file_of(name), names.file_of(name, plain_is_taken=True)
+        if (entry := self._entries.get(name)) and entry.model in (*own, f"{name}.jv"):
+            return own[0] if entry.model != Path(entry.model).name else entry.model
+        return own[os.path.lexists(self._folder / own[0])]
+
     def add(self, row: Row, model: bytes | None) -> None:
-        """The model goes first, so that no row names a file that is not there."""
+        """The model goes first, so that no row names a file that is not there.
+
+        A failure never replaces a result: its cause may pass, and the result would be gone.
+        """
+        if row["error"] and (earlier := self._entries.get(row["object"])) and earlier.fingerprint:
+            return
         if model is not None:
             with replacing(self._folder / row["model"]) as draft:
                 draft.write_bytes(model)
@@ -75,7 +102,9 @@ class Results:
     def _note(self, row: Row, span: journal.Span) -> _Entry:
         self.has_old_rows |= row["object"] in self._entries
         self._columns |= dict.fromkeys(row)
-        entry = _Entry(row.get("fingerprint"), row.get("bytes"), span)
+        entry = _Entry(
+            row.get("source"), row.get("fingerprint"), row.get("model"), row.get("bytes"), span
+        )
         self._entries[row["object"]] = entry
         return entry
 

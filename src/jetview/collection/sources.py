@@ -2,18 +2,17 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from jetview.errors import InputError
-from jetview.views.layouts import colmap
-from jetview.views.layouts.common import natural_order, pictures_among, read_text, visible_names
-from jetview.views.loading import is_capture, load_views, object_names
+from jetview.views.layouts import colmap, table
+from jetview.views.layouts.common import natural_order, read_text, visible_names
+from jetview.views.loading import is_capture, is_one_capture, name_of, object_names
 
 _LIST_SUFFIXES = (".txt", ".list", ".lst")
-_MOST_STRAY_PICTURES = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +36,11 @@ def _is_list(path: Path) -> bool:
     is_camera_file = path.name.lower().endswith("_par.txt") or (
         path.stem in colmap.FILE_STEMS and colmap.is_model(path.parent)
     )
-    return path.suffix.lower() in _LIST_SUFFIXES and path.is_file() and not is_camera_file
+    return (
+        path.suffix.lower() in _LIST_SUFFIXES
+        and path.is_file()
+        and not (is_camera_file or table.describes_views(path))
+    )
 
 
 def _listed(listing: Path) -> Iterator[Path]:
@@ -50,7 +53,7 @@ def _sources_in(path: Path, is_output: Callable[[Path], bool]) -> list[Source]:
     with suppress(InputError, OSError):
         if members := [name for name in object_names(path) if name]:
             return [Source(name, str(path), name) for name in members]
-        if path.is_dir() and not _is_one_capture(path):
+        if path.is_dir() and not is_one_capture(path):
             # These are not looked into: that would list every picture before any work begins.
             inner = (path / name for name in sorted(visible_names(path), key=natural_order))
             if found := [_whole(p) for p in inner if _may_be_capture(p) and not is_output(p)]:
@@ -58,27 +61,29 @@ def _sources_in(path: Path, is_output: Callable[[Path], bool]) -> list[Source]:
     return [_whole(path)]
 
 
-def _is_one_capture(folder: Path) -> bool:
-    if not is_capture(folder):
-        return False
-    loose = len(pictures_among(visible_names(folder)))
-    if not 0 < loose <= _MOST_STRAY_PICTURES:
-        return True
-    try:  # a preview that lies beside the captures does not make their folder one
-        return len(load_views(folder)) > loose
-    except InputError:
-        return False
-
-
 def _may_be_capture(path: Path) -> bool:
     return not path.is_file() or is_capture(path)
 
 
 def _whole(path: Path) -> Source:
-    if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for some unusable names
-        return Source(path.name, str(path))
-    describes_folder = path.stem.lower() in ("views", "transforms", *colmap.FILE_STEMS)
-    return Source(path.parent.name if describes_folder else path.stem, str(path))
+    return Source(name_of(path), str(path))
+
+
+def continuing(sources: list[Source], recorded: Mapping[str, str]) -> list[Source]:
+    """Named so that each keeps its row of an earlier run and takes no other object's.
+
+    `recorded` has the source of each finished object, by name.
+    """
+    taken, named = {source.name for source in sources} | recorded.keys(), []
+    for source in sources:
+        longer = [_qualified(source, depth).name for depth in range(1, len(_parts(source)) + 1)]
+        names = [source.name, *longer, source.member or name_of(Path(source.path))]
+        name = next((name for name in names if recorded.get(name) == source.path), None)
+        if name is None and source.name in recorded:
+            name = next((name for name in longer[1:] if name not in taken), source.path)
+            taken.add(name)
+        named.append(replace(source, name=name or source.name))
+    return named
 
 
 def _named_apart(sources: list[Source]) -> list[Source]:
@@ -90,8 +95,12 @@ def _named_apart(sources: list[Source]) -> list[Source]:
     return sources
 
 
+def _parts(source: Source) -> list[str]:
+    return [*Path(source.path).parts[1:], *([source.member] if source.member else [])]
+
+
 def _qualified(source: Source, depth: int) -> Source:
-    parts = [*Path(source.path).parts[1:], *([source.member] if source.member else [])]
+    parts = _parts(source)
     if depth > len(parts) + 1:
         raise InputError(f"two objects are both named {source.name!r}; rename one")
     return replace(source, name="/".join(parts[-depth:]))

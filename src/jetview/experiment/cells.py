@@ -31,9 +31,11 @@ class Cells(NamedTuple):
         return cell[kept], row[kept], column[kept], view[kept]
 
 
-def lay_cells(pan: Float64, tilt: Float64) -> Cells:
+def lay_cells(
+    pan: Float64, tilt: Float64, size: tuple[float, float] = (CELL_PAN, CELL_TILT)
+) -> Cells:
     rightwards, upwards = neighbours(pan, tilt)
-    right, up = walk(rightwards, CELL_PAN, least_steps=2), walk(upwards, CELL_TILT)
+    right, up = walk(rightwards, size[0], least_steps=2), walk(upwards, size[1])
     return Cells(right, up, _entry_steps(right), _entry_steps(up))
 
 

@@ -1,22 +1,26 @@
 """`evaluate`: from a set of views to the table of errors."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from jetview.arrays import Float64
+from jetview import arguments as check
+from jetview.arrays import Array, Float64
+from jetview.capture.working import WorkingViews
 from jetview.errors import InputError
-from jetview.experiment.cells import Cells, lay_cells
+from jetview.experiment.cell_tracks import Setup
+from jetview.experiment.cells import CELL_PAN, CELL_TILT, Cells, lay_cells
+from jetview.experiment.covering import Cell, fewest_views
 from jetview.experiment.report import Report
 from jetview.experiment.scoring import Scorer
 from jetview.experiment.sweep import Sweep
-from jetview.graphs.bundle import LONGEST_TURN, Stage
 from jetview.graphs.graph import checked_spacing
 from jetview.graphs.interpolation import METHODS
-from jetview.kernels import arguments as check
+from jetview.graphs.tracker import LONGEST_TURN
 from jetview.kernels.bank import MAX_RADIUS, GaborBank, job_bank
 from jetview.kernels.relative_error import MAX_SHIFT
 from jetview.parallel import Progress, Workers
 from jetview.views.viewset import ViewSet
-from jetview.views.working import WorkingViews
 
 _LEAST_VIEWS = 3
 _LEAST_DEFINED = 0.05  # with less, the few cells that worked are luck
@@ -33,6 +37,7 @@ def evaluate(
     max_shift: int = 2,
     method: str = "least_squares",
     progress: Progress | None = None,
+    cover: bool = False,
 ) -> Report:
     """The experiment of Peters and von der Malsburg.
 
@@ -40,7 +45,8 @@ def evaluate(
     mean magnitude similarity to the start falls below `threshold`. The views inside the cell are
     interpolated from those samples, reconstructed, and compared with their own graphs.
 
-    `spacing` (7), `radius` (the spacing) and `max_shift` are in working pixels.
+    `spacing` (7), `radius` (the spacing) and `max_shift` are in working pixels. With `cover`, the
+    experiment is repeated with smaller cells until it meets the paper's limits, for `views_needed`.
     """
     spacing, bank = checked_spacing(spacing), job_bank(bank)
     radius = check.number_within(spacing if radius is None else radius, "radius", 0.5, MAX_RADIUS)
@@ -51,15 +57,32 @@ def evaluate(
         raise InputError(
             f"{views.source} has too few views: {len(views)}, where a cell needs {_LEAST_VIEWS}"
         )
-    with Workers(threads) as workers:
-        working = WorkingViews(views.capture, views.cameras)
-        cameras = working.cameras
-        cells = lay_cells(views.poses.sense * views.pan % 360, views.tilt)
-        stage = Stage(bank, cameras, cameras.projection, working.radius, threshold)
-        scorer = Scorer(stage, cells, working.shape, radius, max_shift, bool(controls), method)
-        errors = np.concatenate(
-            Sweep(working, cells, stage, scorer, spacing).run(workers, progress)
-        )
+    working = WorkingViews(views.capture, views.cameras)
+    setup = Setup(bank, working.cameras, working.cameras.projection, working.radius, threshold)
+    pan = views.calibration.angles.camera_pan(views.pan)
+
+    def experiment(cell: Cell, controls: bool) -> Report:
+        cells = lay_cells(pan, views.tilt, cell)
+        scorer = Scorer(setup, cells, working.shape, radius, max_shift, controls, method)
+        with Workers(threads) as workers:
+            blocks = Sweep(working, cells, setup, scorer, spacing).run(workers, progress)
+        return _report(views, np.concatenate(blocks), scorer, cells, threshold, method)
+
+    def smaller(cell: Cell) -> Report | None:
+        try:
+            return experiment(cell, controls=False)
+        except InputError:  # it holds nothing but its samples
+            return None
+
+    report = experiment((CELL_PAN, CELL_TILT), bool(controls))
+    if cover or report.meets_paper:
+        return replace(report, views_needed=fewest_views(report, smaller), covered=True)
+    return report
+
+
+def _report(
+    views: ViewSet, errors: Array, scorer: Scorer, cells: Cells, threshold: float, method: str
+) -> Report:
     possible, untrackable = int(scorer.possible.sum()), int(scorer.untrackable.sum())
     if errors["is_sample"].all() or (
         len(errors) < _LEAST_DEFINED * possible and 2 * untrackable > len(views)
@@ -74,7 +97,7 @@ def evaluate(
     )
     errors = errors[np.argsort(errors["start"], kind="stable")]
     return Report(
-        errors, possible, len(views), untrackable, _typical_reach(scorer.reach, cells), example
+        errors, possible, len(views), untrackable, _typical_size(scorer.cell_sizes, cells), example
     )
 
 
@@ -95,13 +118,13 @@ def _why_empty(cells: Cells, untrackable: int, threshold: float, method: str) ->
     return f"every track falls below the threshold of {threshold:g} at once"
 
 
-def _typical_reach(reach: Float64, cells: Cells) -> tuple[float, float]:
+def _typical_size(sizes: Float64, cells: Cells) -> tuple[float, float]:
     """Medians over the cells that were tracked and that the edge of the set did not cut short."""
 
     def median(reached: Float64, room: Float64) -> float:
         counted = reached[(room >= 0.8 * np.quantile(room, 0.8)) & (reached > 0)]
         return round(float(np.median(counted)), 6) if len(counted) else 0.0
 
-    return median(reach[:, 0], cells.right.degrees[:, -1]), median(
-        reach[:, 1], cells.up.degrees[:, -1]
+    return median(sizes[:, 0], cells.right.degrees[:, -1]), median(
+        sizes[:, 1], cells.up.degrees[:, -1]
     )

@@ -9,17 +9,18 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from jetview.arrays import Float64, Indices
+from jetview.capture.working import WorkingViews
 from jetview.experiment.report import MATRIX_STEP, Report
 from jetview.experiment.scoring import Example
-from jetview.files import replacing
+from jetview.files import check_not_input, replacing
 from jetview.graphs.graph import grid_edges
 from jetview.pictures.layers import grey
 from jetview.views.viewset import ViewSet
-from jetview.views.working import WorkingViews
 
 
 def save_figure(report: Report, views: ViewSet, path: str | os.PathLike[str]) -> None:
     """The format follows the suffix: .png, .pdf, .svg and others that Matplotlib writes."""
+    check_not_input(Path(path), views.files, "figure")
     figure = Figure(figsize=(13, 7.2), layout="constrained")
     panels = figure.add_gridspec(2, 4)
     if report.example:

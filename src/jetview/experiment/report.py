@@ -12,6 +12,7 @@ from jetview.experiment.scoring import Example
 from jetview.geometry.paths import HOP
 
 MATRIX_STEP = 2 * HOP
+PAPER_MEAN, PAPER_MAX = 0.05, 0.11  # the errors on which the paper's claim of 36 views rests
 _MATRIX_SHAPE = (round(CELL_TILT / MATRIX_STEP) + 1, round(CELL_PAN / MATRIX_STEP) + 1)
 
 
@@ -26,6 +27,9 @@ class Report:
     untrackable: int  # cells cut short because two views were too far apart to track
     reach: tuple[float, float]  # the typical cell's pan and tilt, in degrees
     example: Example | None = field(default=None, repr=False)
+    # How many views cover the set within the paper's limits; None if none do or that was not sought.
+    views_needed: int | None = None
+    covered: bool = field(default=False, repr=False)  # whether it was sought
 
     @property
     def entries(self) -> int:
@@ -75,8 +79,12 @@ class Report:
         return means.reshape(_MATRIX_SHAPE)
 
     @property
+    def meets_paper(self) -> bool:
+        return self.mean <= PAPER_MEAN and self.max <= PAPER_MAX
+
+    @property
     def covering_views(self) -> int:
-        """How many cells of the typical size cover the hemisphere, or the ring if there is one."""
+        """How many cells of the typical size tile the hemisphere or ring, whatever their errors."""
         spans = (
             whole / part - 1e-6 for whole, part in zip((360, 90), self.reach, strict=True) if part
         )
@@ -85,6 +93,7 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """Everything but the table of errors, ready for JSON."""
         names = "views entries defined mean std max mean_novel controls untrackable reach covering_views"
+        names += " meets_paper views_needed"
         matrix = [[None if math.isnan(e) else e for e in row] for row in self.matrix.tolist()]
         return {name: getattr(self, name) for name in names.split()} | {"matrix": matrix}
 
@@ -113,12 +122,17 @@ class Report:
             if not np.isnan(row).all():
                 values = "".join(f"{'-':>8}" if math.isnan(e) else f"{e:8.4f}" for e in row)
                 lines.append(f"{MATRIX_STEP * i:8.1f}{values}")
+        return "\n".join([*lines, "", self._verdict()])
+
+    def _verdict(self) -> str:
         pan, tilt = self.reach
         size, whole = (f"{pan:.1f} x {tilt:.1f}", "hemisphere") if tilt else (f"{pan:.1f}", "ring")
-        return "\n".join(
-            [
-                *lines,
-                "",
-                f"Cells of {size} degrees cover the {whole} in {self.covering_views} views.",
-            ]
-        )
+        limits = f"the paper's limits (mean E {PAPER_MEAN}, maximum {PAPER_MAX})"
+        if self.meets_paper:
+            return f"Cells of {size} degrees meet {limits}: {self.views_needed} views cover the {whole}."
+        missed = f"Cells of {size} degrees ({self.covering_views} views) miss {limits}.\n"
+        if not self.covered:
+            return missed + "The option cover finds how many views meet them."
+        if self.views_needed is None:
+            return missed + "No smaller cells meet them either."
+        return missed + f"Smaller cells meet them: {self.views_needed} views cover the {whole}."

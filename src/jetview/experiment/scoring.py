@@ -2,15 +2,17 @@
 
 import threading
 from collections.abc import Mapping
-from itertools import pairwise
-from typing import Any, NamedTuple
+from itertools import compress, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from jetview.arrays import Array, Float32, Float64, Indices
+from jetview.experiment.cell_tracks import CellTracks, Setup, Vertices
 from jetview.experiment.cells import Cells
-from jetview.graphs.bundle import Bundle, Stage, Vertices
 from jetview.graphs.interpolation import paper_positions, sample_weights
+from jetview.kernels.memory import pooled
+from jetview.kernels.responses import Responses
 
 ENTRY = np.dtype(
     [
@@ -31,14 +33,14 @@ class Block:
     """Cells that are tracked and scored together."""
 
     graphs: list[Vertices]
-    right: Bundle
-    up: Bundle
+    right: CellTracks
+    up: CellTracks
     table: Array
 
     def __init__(self, starts: Indices) -> None:
         self.starts = starts
 
-    def climb(self, responses: Mapping[int, Any]) -> None:
+    def climb(self, responses: Mapping[int, Responses]) -> None:
         self.up.advance(responses)
 
 
@@ -57,7 +59,7 @@ class Example(NamedTuple):
 class Scorer:
     def __init__(
         self,
-        stage: Stage,
+        setup: Setup,
         cells: Cells,
         shape: tuple[int, int],
         radius: float,
@@ -65,30 +67,30 @@ class Scorer:
         controls: bool,
         method: str,
     ) -> None:
-        self._stage, self._cells, self._shape = stage, cells, shape
+        self._setup, self._cells, self._shape = setup, cells, shape
         self._radius, self._max_shift, self._controls, self._method = (
             radius,
             max_shift,
             controls,
             method,
         )
-        self._towards = stage.cameras.towards
+        self._towards = setup.cameras.towards
         count = len(self._towards)
         self._truths = _ImageStore(shape, count)
         self._blank = np.full(count, np.nan)
         self.possible, self.untrackable = np.zeros(count, np.intp), np.zeros(count, bool)
-        self.reach = np.zeros((count, 2))  # degrees to each cell's right and upper sample
+        self.cell_sizes = np.zeros((count, 2))  # degrees to each cell's right and upper sample
         self.examples: dict[int, Example] = {}
         self._showcase = {int(i) for i in np.linspace(0, count, 8, endpoint=False) + count // 37}
 
     def warm_up(self) -> None:
         """Loads the compiled kernels while other threads read pictures."""
         empty = np.empty((0, 1, 1), np.float32)
-        self._stage.bank.kernels.errors(empty, np.empty(0, np.intp), empty, 0)
+        self._setup.bank.kernels.errors(empty, np.empty(0, np.intp), empty, 0)
 
     def remember(self, view: int, graph: Vertices) -> None:
         image = self._truths.add(view)
-        self._stage.bank.kernels.reconstruct(
+        self._setup.bank.kernels.reconstruct(
             graph.points[None], graph.jets[None], self._radius, image, 1
         )
         if self._controls:
@@ -101,8 +103,8 @@ class Scorer:
     def score(self, block: Block) -> None:
         starts, paths = block.starts, (self._cells.right, self._cells.up)
         cell, row, column, novel = self._cells.entries(starts)
-        bundles = (block.right, block.up)
-        ends = [p.views[starts, b.steps] for p, b in zip(paths, bundles, strict=True)]
+        tracks = (block.right, block.up)
+        ends = [p.views[starts, b.steps] for p, b in zip(paths, tracks, strict=True)]
         samples = np.column_stack([starts, *ends])
         is_sample = (novel[:, None] == samples[cell]).any(1)
         reached = (column <= block.right.steps[cell]) & (row <= block.up.steps[cell])
@@ -110,8 +112,8 @@ class Scorer:
         reached &= np.bincount(cell, reached & ~is_sample, len(starts))[cell] > 0
         self.possible[starts] = np.bincount(cell, minlength=len(starts))
         self.untrackable[starts] = block.right.untrackable | block.up.untrackable
-        self.reach[starts] = np.column_stack(
-            [p.degrees[starts, b.steps] for p, b in zip(paths, bundles, strict=True)]
+        self.cell_sizes[starts] = np.column_stack(
+            [p.degrees[starts, b.steps] for p, b in zip(paths, tracks, strict=True)]
         )
 
         table = np.zeros(np.count_nonzero(reached), ENTRY)
@@ -131,12 +133,8 @@ class Scorer:
         bounds = np.searchsorted(cell, np.arange(len(starts) + 1)).tolist()
         for g, own in enumerate(slice(*pair) for pair in pairwise(bounds)):
             if own.start < own.stop:
-                rows, used = block.right.rows(g), present[g]
-                graphs = [block.graphs[g]] + [
-                    Vertices(b.points[rows], b.jets[rows])
-                    for b, u in zip(bundles, used[1:], strict=True)
-                    if u
-                ]
+                used = present[g]
+                graphs = [block.graphs[g], *(t.vertices(g) for t in compress(tracks, used[1:]))]
                 self._score_cell(
                     graphs,
                     samples[g, used],
@@ -156,20 +154,20 @@ class Scorer:
         weights: Float64,
         errors: Float64,
     ) -> None:
-        stage, kernels = self._stage, self._stage.bank.kernels
+        setup, kernels = self._setup, self._setup.bank.kernels
         points, jets = (np.array(parts) for parts in zip(*graphs, strict=True))
         singular = None
         if self._method == "paper":
-            positions = paper_positions(points, stage.cameras[samples], stage.cameras[novels])
+            positions = paper_positions(points, setup.cameras[samples], setup.cameras[novels])
             singular = np.isnan(positions).any((1, 2))
             positions[singular] = 0
         else:
             positions = kernels.positions(
-                points, stage.projections[samples], stage.projections[novels], weights
+                points, setup.projections[samples], setup.projections[novels], weights
             )
         blended, slots = kernels.blend(jets, weights), self._truths.slots[novels]
         step = max(1, _IMAGES_AT_ONCE // (self._shape[0] * self._shape[1]))
-        images = np.empty((max(step, len(graphs)), *self._shape), np.float32)
+        images = pooled((max(step, len(graphs)), *self._shape), np.float32)
         for part in (slice(i, i + step) for i in range(0, len(novels), step)):
             made = images[: len(slots[part])]
             kernels.reconstruct(positions[part], blended[part], self._radius, made, 1)

@@ -1,6 +1,6 @@
 """Runs the experiment from the lowest ring to the highest, holding only the rings that it needs.
 
-Three stages overlap: one batch of views is read while the one before is tracked through, and the
+Three phases overlap: one batch of views is read while the one before is tracked through, and the
 cells that are complete are scored.
 """
 
@@ -8,18 +8,18 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from jetview.arrays import Array, Float32, Float64, Indices
+from jetview.arrays import Array, Float64, Indices
+from jetview.capture.working import WorkingViews
+from jetview.experiment.cell_tracks import CellTracks, Setup, Vertices
 from jetview.experiment.cells import Cells
 from jetview.experiment.scoring import Block, Scorer
-from jetview.graphs.bundle import Bundle, Stage, Vertices
 from jetview.graphs.graph import Lattice
+from jetview.kernels.responses import Responses
 from jetview.parallel import Progress, Workers
 from jetview.pictures.layers import grey
-from jetview.views.working import WorkingViews
 
 Task = Callable[[], None]
 _SMALLEST_BATCH, _BATCH_PIXELS = 64, 1 << 24
@@ -29,17 +29,19 @@ _VIEWS_PER_TASK, _CELLS_PER_TASK = 10, 25
 @dataclass
 class _Batch:
     own: Indices
-    responses: dict[int, Any] = field(default_factory=dict)  # of its own views, and of its guests
+    responses: dict[int, Responses] = field(
+        default_factory=dict
+    )  # of its own views, and of its guests
 
 
 class Sweep:
     def __init__(
-        self, working: WorkingViews, cells: Cells, stage: Stage, scorer: Scorer, spacing: float
+        self, working: WorkingViews, cells: Cells, setup: Setup, scorer: Scorer, spacing: float
     ) -> None:
-        self._working, self._cells, self._stage, self._scorer = working, cells, stage, scorer
+        self._working, self._cells, self._setup, self._scorer = working, cells, setup, scorer
         self._lattice = Lattice(working.shape, spacing)
         self._batches = _split(
-            stage.cameras.pan, stage.cameras.tilt, _BATCH_PIXELS // math.prod(working.shape)
+            setup.cameras.pan, setup.cameras.tilt, _BATCH_PIXELS // math.prod(working.shape)
         )
         self._graphs: dict[int, Vertices] = {}
         self._batch_of = np.empty(len(cells.rows), np.intp)
@@ -86,23 +88,23 @@ class Sweep:
             yield partial(self._read, batch, views, number)
 
     def _read(self, batch: _Batch, views: Indices, number: int) -> None:
-        kernels = self._stage.bank.kernels
-        image: Float32 = np.empty((1, *self._working.shape), np.float32)
         for view in views.tolist():
             layers = self._working.layers(view)
-            grey(layers, image[0])
-            (ready,) = kernels.respond(image, "constant", 1)
-            batch.responses[view] = ready
+            responses = batch.responses[view] = Responses(
+                self._setup.bank, grey(layers), "constant"
+            )
             if self._batch_of[view] == number:
                 points = self._lattice.on(layers[-1])
-                graph = Vertices(points, kernels.jets(image, "constant", points[None], ready, 1)[0])
+                graph = Vertices(points, responses.jets(points, 1))
                 self._graphs[view] = graph
                 self._scorer.remember(view, graph)
 
-    def _start(self, block: Block, responses: dict[int, Any]) -> None:
+    def _start(self, block: Block, responses: dict[int, Responses]) -> None:
         block.graphs = [self._graphs.pop(view) for view in block.starts.tolist()]
         block.right, block.up = (
-            Bundle(self._stage, block.graphs, paths.views[block.starts], paths.steps[block.starts])
+            CellTracks(
+                self._setup, block.graphs, paths.views[block.starts], paths.steps[block.starts]
+            )
             for paths in (self._cells.right, self._cells.up)
         )
         block.right.advance(responses)

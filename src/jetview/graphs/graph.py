@@ -1,12 +1,13 @@
 """A graph of jets on one view of an object."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from jetview.arrays import ArrayLike, Bools, Float32, Float64, Indices, Jets
+from jetview import arguments as check
+from jetview.arrays import Bools, Float32, Float64, Indices, Jets
 from jetview.geometry.camera import Camera
-from jetview.kernels import arguments as check
+from jetview.geometry.window import Window
 from jetview.kernels.bank import GaborBank
 
 SPACING = 7
@@ -30,31 +31,25 @@ class Graph:
     edges: Indices | None = None  # (E, 2): neighbours on the grid that the graph started as
     valid: Bools | None = None  # (N,): not lost in tracking; None if it was never tracked
     confidence: Float32 | None = None
+    # Where a mask chose the object: the whole working picture in grey, and that mask.
+    masked_from: Float32 | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.points)
 
     @property
-    def working_points(self) -> Float64:
-        return rescale(self.points, self.scale)
+    def window(self) -> Window:
+        """From the user's pixels to working pixels."""
+        return Window.whole(self.shape, self.scale)
 
     @property
-    def working_shape(self) -> tuple[int, int]:
-        return scaled_shape(self.shape, self.scale)
+    def working_points(self) -> Float64:
+        return self.window.to_window(self.points)
 
     def reconstruct(self, radius: float | None = None) -> Float32:
         """The band-pass picture at the working scale; `radius` defaults to the grid's spacing."""
         radius = self.spacing if radius is None else radius
-        return self.bank.reconstruct(self.working_points, self.jets, self.working_shape, radius)
-
-
-def rescale(points: ArrayLike, zoom: float) -> Float64:
-    """Pixel centres are at integers, so scaling is about (-1/2, -1/2)."""
-    return (np.asarray(points, np.float64) + 0.5) * zoom - 0.5
-
-
-def scaled_shape(shape: tuple[int, ...], zoom: float) -> tuple[int, int]:
-    return max(1, round(shape[0] * zoom)), max(1, round(shape[1] * zoom))
+        return self.bank.reconstruct(self.working_points, self.jets, self.window.shape, radius)
 
 
 def checked_spacing(spacing: float | None) -> float:

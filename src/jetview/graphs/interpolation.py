@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from jetview import arguments as check
 from jetview.arrays import Float64
 from jetview.geometry.camera import Camera, angle_between, is_one_camera
 from jetview.graphs.graph import Graph
-from jetview.kernels import arguments as check
 
 METHODS = ("least_squares", "paper")
 
@@ -74,5 +74,11 @@ def interpolate(graphs: Sequence[Graph], camera: Camera, method: str = "least_sq
     valid = np.logical_and.reduce(tracked) if tracked else None
     blended = kernels.blend(jets, weights)[0]
     return replace(
-        first, points=positions[0], jets=blended, camera=camera, valid=valid, confidence=None
+        first,
+        points=positions[0],
+        jets=blended,
+        camera=camera,
+        valid=valid,
+        confidence=None,
+        masked_from=None,
     )

@@ -1,53 +1,44 @@
 """Matching beyond the reach of one phase step: many starting points, and neighbours that vote."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from jetview.arrays import Array, Float64, Indices, Jets
 from jetview.kernels.backend import Matches
 from jetview.kernels.bank import GaborBank
+from jetview.kernels.responses import Responses, match
 
-# Phase agreement that a true match keeps and that unrelated textures rarely reach.
-AGREEMENT = 0.7
-# Pulls a vertex on a straight edge towards its prediction instead of letting it slide.
-RIDGE = 3e-3
 _PAIRS_AT_ONCE = 1 << 15
 
 
 def search(
-    bank: GaborBank,
-    views: Sequence[Any],
-    view_of: Indices,
+    frames: Sequence[Responses],
+    frame_of: Indices | None,
     seeds: Float64,
     targets: Jets,
     origins: Float64,
-    group: Indices,
     threads: int = 1,
 ) -> Matches:
     """Matches each vertex from the best of its (N, K, 2) seeds.
 
-    Seed k must mean a similar motion for vertices of one `group` whose `origins` are close. They
+    Seed k must mean a similar motion for vertices of one frame whose `origins` are close. They
     then share their scores, which overrules most false matches.
     """
-    count, tries = seeds.shape[:2]
+    (count, tries), bank = seeds.shape[:2], frames[0].bank
+    frame_of = np.zeros(count, np.int32) if frame_of is None else frame_of
     scores = np.empty((count, tries), np.float32)
     step = max(1, _PAIRS_AT_ONCE // tries)
     for part in (slice(i, i + step) for i in range(0, count, step)):
-        repeated = (
-            view_of[part].repeat(tries),
-            seeds[part].reshape(-1, 2),
-            targets[part].repeat(tries, 0),
-        )
-        tried = bank.kernels.match(views, *repeated, 2, RIDGE, threads)
-        drift = np.hypot(*(tried.points - repeated[1]).T) / bank.reach
+        starts, wanted = seeds[part].reshape(-1, 2), targets[part].repeat(tries, 0)
+        tried = match(frames, frame_of[part].repeat(tries), starts, wanted, 2, threads=threads)
+        drift = np.hypot(*(tried.points - starts).T) / bank.reach
         scores[part] = (
             np.maximum(tried.agreement, 0) ** 3 * (1 - 0.2 * np.minimum(drift, 2))
         ).reshape(-1, tries)
-    scores += 1.5 * neighbourhood_mean(scores, origins / (1.6 * bank.reach), group)
+    scores += 1.5 * neighbourhood_mean(scores, origins / (1.6 * bank.reach), frame_of)
     best = seeds[np.arange(count), scores.argmax(1)]
-    return bank.kernels.match(views, view_of, best, targets, 3, RIDGE, threads)
+    return match(frames, frame_of, best, targets, 3, threads=threads)
 
 
 def neighbourhood_mean(values: Array, places: Float64, group: Indices) -> Array:

@@ -1,21 +1,22 @@
-"""Tracks points through a sequence of frames by the phases of their jets."""
+"""`track`: points through frames without cameras, predicted by their velocity or searched for."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from jetview.arrays import Array, ArrayLike, Bools, Float32, Float64, Indices, Jets
-from jetview.graphs.graph import rescale
-from jetview.graphs.search import AGREEMENT, RIDGE, disc_offsets, search
-from jetview.kernels import arguments as check
-from jetview.kernels.backend import Matches
+from jetview import arguments as check
+from jetview.arrays import Array, ArrayLike, Bools, Float32, Float64, Indices
+from jetview.geometry.window import Window
+from jetview.graphs.search import disc_offsets
+from jetview.graphs.tracker import VertexTracker
+from jetview.kernels.backend import Matches, border_mode
 from jetview.kernels.bank import GaborBank, job_bank
-from jetview.kernels.threads import thread_count
+from jetview.kernels.responses import Responses
+from jetview.pictures.colour import full_scale
 from jetview.pictures.layers import grey, unpack
+from jetview.threads import thread_count
 
-_ROUNDS = 3
 _SEARCH_RADIUS, _LEVEL_FACTOR, _SMALLEST_LEVEL = 48, 4, 64
 _SEARCHERS = 256  # vertices that search; the others follow the nearest that succeeded
 _FOUND_BY_SEARCH = 0.8  # more tries need more evidence
@@ -33,45 +34,6 @@ class Tracks:
     confidence: Float32  # (F, N): phase agreement times how well both axes are fixed; 0 if lost
 
 
-class Step(NamedTuple):
-    points: Float64
-    jets: Jets
-    valid: Bools
-    confidence: Float32
-
-
-class _Frame:
-    def __init__(self, image: Array, bank: GaborBank, mode: str, threads: int) -> None:
-        self.image, self.bank, self.mode, self.threads = image, bank, mode, threads
-        self.responses = bank.kernels.respond(image[None], mode, threads)
-
-    def jets(self, points: Float64) -> Jets:
-        kernels, ready = self.bank.kernels, self.responses[0]
-        jets: Jets = kernels.jets(self.image[None], self.mode, points[None], ready, self.threads)[0]
-        return jets
-
-    def match(self, guesses: Float64, targets: Jets) -> Matches:
-        view = np.zeros(len(guesses), np.int32)
-        return self.bank.kernels.match(
-            self.responses, view, guesses, targets, _ROUNDS, RIDGE, self.threads
-        )
-
-    def holds(self, points: Float64) -> Bools:
-        x, y = points.T
-        height, width = self.image.shape
-        inside: Bools = (np.minimum(x, y) >= -0.5) & (x <= width - 0.5) & (y <= height - 0.5)
-        return inside
-
-    def noise_floor(self) -> float:
-        white = np.iinfo(self.image.dtype).max if self.image.dtype.kind == "u" else 1
-        low, high = float(self.image.min()), float(self.image.max())
-        return max(_FLAT * (high - low), 1e-6 * abs(high)) / white
-
-    def reduced(self) -> "_Frame":
-        image = grey(unpack(self.image[..., None], _LEVEL_FACTOR))
-        return _Frame(image, self.bank, self.mode, self.threads)
-
-
 def track(
     frames: Iterable[ArrayLike],
     points: ArrayLike,
@@ -85,51 +47,53 @@ def track(
     A point is lost when it leaves the frame, lies on a flat patch, or its phases no longer agree.
     Motion beyond one phase step is found by prediction and by a coarse-to-fine search.
     """
-    start = check.as_point_rows(points)
-    steps = follow(frames, start, None, None, job_bank(bank), mode, thread_count(threads))
-    rows = [(step.points, step.valid, step.confidence) for step in steps]
-    if not rows:
+    start, bank, threads = check.as_point_rows(points), job_bank(bank), thread_count(threads)
+    responses = (Responses(bank, image, border_mode(mode), threads) for image in _images(frames))
+    if (first := next(responses, None)) is None:
         raise ValueError("frames is empty")
+    tracker = VertexTracker.starting_in(first, start, threads)
+    floor = _noise_floor(first.image)
+    tracker.valid = first.contains(start) & (np.linalg.norm(tracker.jets, axis=1) > floor)
+    conditioning = bank.kernels.displacement(tracker.jets, tracker.jets, threads)[1]
+    rows = [(start, tracker.valid, np.clip(conditioning, 0, 1) * tracker.valid)]
+    rows += [
+        (tracker.points, tracker.valid, confidence)
+        for confidence in follow(tracker, responses, threads, first)
+    ]
     return Tracks(*(np.array(column) for column in zip(*rows, strict=True)))
 
 
 def follow(
-    frames: Iterable[ArrayLike],
-    points: Float64,
-    jets: Jets | None,
-    valid: Bools | None,
-    bank: GaborBank,
-    mode: str,
+    tracker: VertexTracker,
+    frames: Iterable[Responses],
     threads: int,
-) -> Iterator[Step]:
-    """The state at each frame. Without `jets`, the points start in the first frame, not before it."""
-    velocity, previous, floor = np.zeros_like(points), None, 0.0
-    valid = np.ones(len(points), bool) if valid is None else valid
-    for image in _images(frames):
-        frame = _Frame(image, bank, check.border_mode(mode), threads)
-        floor = floor or frame.noise_floor()
-        if jets is None:
-            jets = frame.jets(points)
-            valid = frame.holds(points) & (np.linalg.norm(jets, axis=1) > floor)
-            confidence = bank.kernels.displacement(jets, jets, threads)[1]
-        else:
-            # Small motions need no prediction, and jitter would only be doubled by it.
-            guesses = [points, points + velocity]
-            if np.abs(velocity).max(initial=0) > 0.75 * bank.reach:
-                guesses.reverse()
-            found = frame.match(guesses[0], jets)
-            if (valid & (found.agreement < _SUSPECT)).any():
-                _rescue(previous, frame, points, guesses[1], jets, valid, found)
-            holds = (found.agreement >= AGREEMENT) & (found.strength > floor)
-            valid = valid & holds & frame.holds(found.points)
-            velocity = (found.points - points) * valid[:, None]
-            points, jets, confidence = (
-                found.points,
-                found.jets,
-                found.agreement * found.conditioning,
-            )
-        yield Step(points, jets, valid, np.clip(confidence, 0, 1) * valid)
+    previous: Responses | None = None,
+) -> Iterator[Float32]:
+    """Advances the tracker by one frame for each item, which is its vertices' confidence there."""
+    floor = _noise_floor(previous.image) if previous else 0.0
+    for frame in frames:
+        floor = floor or _noise_floor(frame.image)
+        # Small motions need no prediction, and jitter would only be doubled by it.
+        velocity = tracker.velocity * tracker.valid[:, None]
+        guesses = [tracker.points, tracker.points + velocity]
+        if np.abs(velocity).max(initial=0) > 0.75 * frame.bank.reach:
+            guesses.reverse()
+        found = tracker.seek([frame], guesses[0], threads=threads)
+        if (tracker.valid & (found.agreement < _SUSPECT)).any():
+            _rescue(tracker, previous, frame, guesses[1], found, threads)
+        tracker.accept(found, plausible=(found.strength > floor) & frame.contains(found.points))
+        yield np.clip(found.agreement * found.conditioning, 0, 1) * tracker.valid
         previous = frame
+
+
+def _noise_floor(image: Array) -> float:
+    low, high = float(image.min()), float(image.max())
+    return max(_FLAT * (high - low), 1e-6 * abs(high)) / full_scale(image)
+
+
+def _coarser(frame: Responses, threads: int) -> Responses:
+    image = grey(unpack(frame.image[..., None], _LEVEL_FACTOR))
+    return Responses(frame.bank, image, frame.mode, threads)
 
 
 def _images(frames: Iterable[ArrayLike]) -> Iterator[Array]:
@@ -149,18 +113,18 @@ def _images(frames: Iterable[ArrayLike]) -> Iterator[Array]:
 
 
 def _rescue(
-    previous: _Frame | None,
-    frame: _Frame,
-    points: Float64,
+    tracker: VertexTracker,
+    previous: Responses | None,
+    frame: Responses,
     other_guesses: Float64,
-    targets: Jets,
-    valid: Bools,
     found: Matches,
+    threads: int,
 ) -> None:
     """Improves `found` in place for the valid points that did not match."""
+    points, valid = tracker.points, tracker.valid
 
     def retry(which: Indices, guesses: Float64) -> None:
-        again = frame.match(guesses, targets[which])
+        again = tracker.seek([frame], guesses, which, threads=threads)
         better = again.agreement > np.maximum(found.agreement[which], _FOUND_BY_SEARCH)
         for field in found._fields:
             getattr(found, field)[which[better]] = getattr(again, field)[better]
@@ -175,7 +139,8 @@ def _rescue(
     # When so many fail, some that seem to hold have locked on to the wrong place.
     which = doubtful(0.97)
     searchers = which[:: -(-len(which) // _SEARCHERS)]
-    motion, success = _wide_search(previous, frame, points[searchers], targets[searchers])
+    scouts = VertexTracker(points[searchers], tracker.jets[searchers])
+    motion, success = _wide_search(scouts, previous, frame, threads)
     leaders, motion = points[searchers[success]], motion[success]
     if len(leaders):
         parts = np.array_split(points[which], len(which) // 4096 + 1)
@@ -184,23 +149,21 @@ def _rescue(
 
 
 def _wide_search(
-    previous: _Frame | None, frame: _Frame, points: Float64, targets: Jets
+    scouts: VertexTracker, previous: Responses | None, frame: Responses, threads: int
 ) -> tuple[Float64, Bools]:
     """Each point's motion, and whether it was found: at this level, or else at a coarser one."""
-    bank = frame.bank
-    zeros: Any = np.zeros(len(points), np.int32)
+    bank, points = frame.bank, scouts.points
 
     def around(centres: Float64, radius: float) -> tuple[Float64, Bools]:
         seeds = centres[:, None] + disc_offsets(radius, bank)
-        found = search(bank, frame.responses, zeros, seeds, targets, points, zeros, frame.threads)
+        found = scouts.seek([frame], seeds, threads=threads)
         motion = found.points - points
-        good = (found.agreement > _FOUND_BY_SEARCH) & frame.holds(found.points)
+        good = (found.agreement > _FOUND_BY_SEARCH) & frame.contains(found.points)
         # Chance matches scatter; true ones move like another point nearby.
         apart = np.linalg.norm(points[:, None] - points, axis=2)
         alike = np.linalg.norm(motion[:, None] - motion, axis=2) < 1 + 0.15 * apart
-        supported = (alike & good & (apart > 2 * bank.reach) & (apart < 10 * bank.reach)).sum(
-            1
-        ) >= 2
+        nearby = (apart > 2 * bank.reach) & (apart < 10 * bank.reach)
+        supported = (alike & good & nearby).sum(1) >= 2
         return motion, good & ((supported & (good.mean() > 0.1)) | (found.agreement > 0.95))
 
     motion, success = around(points, _SEARCH_RADIUS)
@@ -209,8 +172,10 @@ def _wide_search(
         and success.mean() < 0.5
         and min(frame.image.shape) >= _LEVEL_FACTOR * _SMALLEST_LEVEL
     ):
-        small, places = previous.reduced(), rescale(points, 1 / _LEVEL_FACTOR)
-        coarse, held = _wide_search(small, frame.reduced(), places, small.jets(places))
+        before = _coarser(previous, threads)
+        places = Window.reduced(frame.shape, _LEVEL_FACTOR).to_window(points)
+        coarse_scouts = VertexTracker.starting_in(before, places, threads)
+        coarse, held = _wide_search(coarse_scouts, before, _coarser(frame, threads), threads)
         if held.any():
             refined, good = around(points + _LEVEL_FACTOR * coarse, bank.reach)
             better = good & held & ~success

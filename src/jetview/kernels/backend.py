@@ -1,11 +1,16 @@
-"""What a backend provides. Arguments arrive checked; see `jetview.kernels.arguments`."""
+"""What a backend provides. Arguments arrive checked; see `jetview.arguments`."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
+from jetview.arguments import one_of
 from jetview.arrays import Array, Float32, Float64, Indices, Jets
 
 MODES = ("reflect", "constant", "wrap")
+
+
+def border_mode(mode: Any) -> str:
+    return one_of(mode, "mode", MODES)
 
 
 class Matches(NamedTuple):

@@ -2,19 +2,21 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from jetview import _core
-from jetview.arrays import AnyArray, Array, ArrayLike, Complex128, Float32, Float64, Jets
-from jetview.kernels import arguments as check
+from jetview import arguments as check
+from jetview.arrays import AnyArray, ArrayLike, Complex128, Float32, Float64, Jets
 from jetview.kernels import foreign, similarity
-from jetview.kernels.backend import Backend
+from jetview.kernels.backend import Backend, border_mode
+from jetview.kernels.memory import pooled
 from jetview.kernels.native import NativeBackend
-from jetview.kernels.threads import thread_count
-from jetview.kernels.wavelets import Wavelets
+from jetview.kernels.responses import Responses
+from jetview.kernels.wavelets import MAX_WIDTH, MIN_WIDTH, Wavelets, least_width
+from jetview.once import once
+from jetview.threads import thread_count
 
 BACKENDS = ("native", "numpy")
 MAX_RADIUS = 128
@@ -22,7 +24,7 @@ MAX_RADIUS = 128
 
 @lru_cache(maxsize=32)
 def _backend(name: str, wavelets: Wavelets, tolerance: float) -> Any:
-    if name == "native":
+    if name == "native" and wavelets.is_round:  # the native filters are separable
         return NativeBackend(wavelets, tolerance)
     from jetview.kernels.numpy_backend import NumpyBackend
 
@@ -34,8 +36,9 @@ class GaborBank:
     """Gabor wavelets at `scales` frequencies, k_max * ratio**v, and `orientations` directions.
 
     Channel j = orientations * v + m has the direction pi * m / orientations, from +x towards +y.
-    The envelope's deviation is sigma / |k| pixels. `tolerance` bounds the relative L2 error
-    against the float64 definition. With `dc_free`, a constant image gives 0.
+    The envelope's deviation is sigma / |k| pixels along the wave, and `aspect` times that across
+    it. `tolerance` bounds the relative L2 error against the float64 definition.
+    With `dc_free`, a constant image gives 0.
 
     A bank is immutable: it can be hashed, pickled and shared between threads.
     """
@@ -48,6 +51,7 @@ class GaborBank:
     tolerance: float = 1e-4
     backend: str = "native"
     dc_free: bool = True
+    aspect: float = 1.0
 
     def __post_init__(self) -> None:
         check.number_within(self.tolerance, "tolerance", 1e-5, 1e-3)
@@ -59,7 +63,12 @@ class GaborBank:
 
     @classmethod
     def from_skimage(
-        cls, frequency: float, bandwidth: float = 1, sigma_x: float | None = None, **options: Any
+        cls,
+        frequency: float,
+        bandwidth: float = 1,
+        sigma_x: float | None = None,
+        sigma_y: float | None = None,
+        **options: Any,
     ) -> "GaborBank":
         """The filters of `skimage.filters.gabor`; `frequency` is the finest scale's.
 
@@ -67,21 +76,35 @@ class GaborBank:
         """
         k = 2 * math.pi * check.number_within(frequency, "frequency", 1e-4, 0.5)
         octaves = 2 ** check.number_within(bandwidth, "bandwidth", 0.01, 10)
-        sigma = math.sqrt(2 * math.log(2)) * (octaves + 1) / (octaves - 1)
-        return cls._like_peer(k, sigma if sigma_x is None else sigma_x * k, options)
+        usual = math.sqrt(2 * math.log(2)) * (octaves + 1) / (octaves - 1) / k
+        along, across = (
+            usual if given is None else check.number_within(given, name, MIN_WIDTH, MAX_WIDTH)
+            for given, name in ((sigma_x, "sigma_x"), (sigma_y, "sigma_y"))
+        )
+        width = f"bandwidth={bandwidth:g}" if sigma_x is None else f"sigma_x={sigma_x:g}"
+        return cls._like_peer(
+            k, along, f"frequency={frequency:g} with {width}", {"aspect": across / along} | options
+        )
 
     @classmethod
     def from_opencv(cls, sigma: float, lambd: float, **options: Any) -> "GaborBank":
         """The filters of `cv2.getGaborKernel` with gamma = 1, divided by 2 pi sigma^2."""
         k = 2 * math.pi / check.number_within(lambd, "lambd", 2, 1e4)
-        return cls._like_peer(k, sigma * k, options)
+        width = check.number_within(sigma, "sigma", MIN_WIDTH, MAX_WIDTH)
+        return cls._like_peer(k, width, f"sigma={sigma:g} with lambd={lambd:g}", options)
 
     @classmethod
-    def _like_peer(cls, k_max: float, sigma: float, options: dict[str, Any]) -> "GaborBank":
+    def _like_peer(cls, k: float, width: float, given: str, options: dict[str, Any]) -> "GaborBank":
+        """The peers measure envelopes in pixels, so errors speak of those and of what was `given`."""
+        if width < (least := least_width(k)):
+            raise ValueError(
+                f"{given} gives an envelope with a deviation of {width:.3g} pixels; "
+                f"at this wavelength it must be at least {least:.3g}"
+            )
         defaults: dict[str, Any] = {"scales": 1, "dc_free": False}
-        return cls(**(defaults | options), k_max=k_max, sigma=sigma)
+        return cls(**(defaults | options), k_max=k, sigma=width * k)
 
-    @cached_property
+    @once
     def wavelets(self) -> Wavelets:
         scales, orientations = (
             check.whole_number(getattr(self, n), n, 1) for n in ("scales", "orientations")
@@ -89,9 +112,10 @@ class GaborBank:
         k_max, ratio, sigma = (
             check.number_within(getattr(self, n), n, -1e6, 1e6) for n in ("k_max", "ratio", "sigma")
         )
-        return Wavelets(scales, orientations, k_max, ratio, sigma, bool(self.dc_free))
+        aspect = check.number_within(self.aspect, "aspect", 1 / MAX_WIDTH, MAX_WIDTH)
+        return Wavelets(scales, orientations, k_max, ratio, sigma, bool(self.dc_free), aspect)
 
-    @cached_property
+    @once
     def kernels(self) -> Backend:
         """The backend's unchecked kernels, for jetview's own jobs."""
         backend: Backend = _backend(self.backend, self.wavelets, self.tolerance)
@@ -130,16 +154,14 @@ class GaborBank:
 
         With `magnitude`, only their absolute values, as float32.
         """
-        mode, threads = check.border_mode(mode), thread_count(threads)
+        mode, threads = border_mode(mode), thread_count(threads)
         if foreign.is_foreign(image):
             return self._transform_foreign(image, mode, out, threads, magnitude)
         images, lead = check.as_images(image)
         shape = (*lead, *images.shape[1:], self.channels)
         dtype = np.float32 if magnitude else np.complex64
         if out is None:
-            out = np.ndarray(
-                shape, dtype, _core.pooled_bytes(math.prod(shape) * (4 if magnitude else 8))
-            )
+            out = pooled(shape, dtype)
         else:
             check.check_out(out, shape, dtype, images)
         self.kernels.transform(images, mode, out.reshape(*images.shape, self.channels), threads)
@@ -152,7 +174,7 @@ class GaborBank:
 
         Points of shape (..., N, 2) give each image of a batch its own.
         """
-        mode, threads = check.border_mode(mode), thread_count(threads)
+        mode, threads = border_mode(mode), thread_count(threads)
         if foreign.is_foreign(image):
             return self._jets_foreign(image, points, mode, threads)
         images, lead = check.as_images(image)
@@ -163,9 +185,12 @@ class GaborBank:
 
     def responses(
         self, image: ArrayLike, mode: str = "reflect", threads: int | None = None
-    ) -> "Responses":
+    ) -> Responses:
         """Transform one image once, to sample it many times."""
-        return Responses(self, image, mode, threads)
+        images, lead = check.as_images(image)
+        if lead:
+            raise ValueError(f"image must have shape (H, W), got {(*lead, *images.shape[1:])}")
+        return Responses(self, images[0].copy(), border_mode(mode), thread_count(threads))
 
     def displacement(
         self,
@@ -284,37 +309,6 @@ class GaborBank:
         sets = xp.reshape(rows, _point_sets(tuple(rows.shape), lead))
         jets = self._on_device.jets(foreign.device_images(image), mode, sets, None)
         return xp.reshape(jets, (*lead, *jets.shape[1:]))
-
-
-class Responses:
-    """One image's responses, held at an eighth of the dense transform's size by the native backend."""
-
-    def __init__(self, bank: GaborBank, image: ArrayLike, mode: str, threads: int | None) -> None:
-        images, lead = check.as_images(image)
-        if lead:
-            raise ValueError(f"image must have shape (H, W), got {(*lead, *images.shape[1:])}")
-        self.bank, self.mode = bank, check.border_mode(mode)
-        self._images: Array = images.copy()  # points outside the image are summed from it
-        (self._ready,) = bank.kernels.respond(self._images, mode, thread_count(threads))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Responses, (self.bank, self._images[0], self.mode, None)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self._images.shape[1:])
-
-    @property
-    def nbytes(self) -> int:
-        return int(self._ready.nbytes + self._images.nbytes)
-
-    def jets(self, points: ArrayLike, threads: int | None = None) -> Jets:
-        """(..., 2) -> (..., channels)."""
-        rows = check.as_points(points)
-        jets = self.bank.kernels.jets(
-            self._images, self.mode, rows.reshape(1, -1, 2), self._ready, thread_count(threads)
-        )
-        return jets.reshape(*rows.shape[:-1], self.bank.channels)
 
 
 _JOB_BANK = GaborBank(tolerance=1e-3)  # below the noise of 8-bit pictures

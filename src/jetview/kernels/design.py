@@ -121,6 +121,14 @@ def _fit_interpolation(k: float, width: float, taps: int, half_stride: int) -> _
     return _Interpolation(half_stride, envelope, weights, error)
 
 
+def _cost_per_pixel(taps: int, width: float, half_stride: int) -> float:
+    """The native kernels' relative time; the weights are fitted to measurements of them."""
+    interpolation = 2.2 * taps
+    vertical_pass = 8 * width / half_stride  # for each row of nodes, at every column
+    horizontal_pass = (30 * width + 100) / half_stride**2  # for each node
+    return interpolation + vertical_pass + horizontal_pass
+
+
 def _cheapest_interpolation(k: float, width: float, allowed: float) -> _Interpolation:
     """More taps allow a longer stride: sampling gets dearer, filtering cheaper."""
     best, least_cost = None, math.inf
@@ -129,7 +137,7 @@ def _cheapest_interpolation(k: float, width: float, allowed: float) -> _Interpol
     for taps in range(3, _MOST_TAPS + 1):
         promising = math.inf
         for half_stride in strides[::-1].tolist():
-            cost = 2.2 * taps + 8 * width / half_stride + (30 * width + 100) / half_stride**2
+            cost = _cost_per_pixel(taps, width, half_stride)
             if cost >= least_cost or half_stride > promising:
                 continue
             fit = _fit_interpolation(k, width, taps, half_stride)
@@ -145,7 +153,7 @@ def _cheapest_interpolation(k: float, width: float, allowed: float) -> _Interpol
 
 
 def _shortest_envelope(k: float, envelope: _Envelope, allowed: float) -> Float64:
-    """(2, reach): the taps of h centred on a pixel, and centred between two."""
+    """(2, half_length): the taps of h centred on a pixel, and centred between two."""
     width = envelope.width
     full = np.arange(math.ceil(8 * width) + 1) + np.array([[0.0], [0.5]])
     ideal = envelope.at(full)
@@ -158,14 +166,14 @@ def _shortest_envelope(k: float, envelope: _Envelope, allowed: float) -> Float64
     # The error as a quadratic form in the taps' deviations: the picture's part, then white noise.
     forms = waves.transpose(0, 2, 1) @ waves + counted[:, None] * np.eye(full.shape[1]) / 2
     energy = 2 / (2 * math.sqrt(math.pi) * width)
-    reach = max(2, int(width * math.sqrt(1.5 * math.log(1 / allowed))))
+    half_length = max(2, int(width * math.sqrt(1.5 * math.log(1 / allowed))))
     while True:
         change = -ideal[..., None]
-        kept = forms[:, :reach]
-        change[:, :reach] = -np.linalg.solve(
-            kept[..., :reach], kept[..., reach:] @ change[:, reach:]
+        kept = forms[:, :half_length]
+        change[:, :half_length] = -np.linalg.solve(
+            kept[..., :half_length], kept[..., half_length:] @ change[:, half_length:]
         )
         if (change.transpose(0, 2, 1) @ forms @ change).max() <= energy * allowed**2 / 2:
-            taps: Float64 = (ideal + change[..., 0])[:, :reach]
+            taps: Float64 = (ideal + change[..., 0])[:, :half_length]
             return taps
-        reach += 1 + int(width) // 12
+        half_length += 1 + int(width) // 12

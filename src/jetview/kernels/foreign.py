@@ -26,7 +26,10 @@ def shared(array: Any, name: str) -> Any:
     if not on_cpu(array):
         raise ValueError(f"{name} is on a GPU but the image is not")
     refuse_gradients(array, name)
-    return np.from_dlpack(array)
+    view = np.from_dlpack(array)
+    if name != "out" or view.flags.writeable:
+        return view
+    return np.asarray(array)  # before NumPy 2.2, whatever came through DLPack was read-only
 
 
 def refuse_gradients(array: AnyArray, name: str) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,9 @@ from jetview import _core
 from jetview.arrays import Array, Float32, Float64, Indices, Jets
 from jetview.kernels.backend import MODES, Matches
 from jetview.kernels.design import design_plan
+from jetview.kernels.memory import pooled
 from jetview.kernels.wavelets import Wavelets
+from jetview.once import once
 
 if _requested := os.environ.get("JETVIEW_ISA"):
     _core.select_isa(_requested)
@@ -27,7 +29,7 @@ class NativeBackend:
         quadrant = self._wavelets.duals(np.arange(int(radius + 0.5) + 1.0))
         return _core.Reconstructor(self._plan, quadrant, radius)
 
-    @cached_property
+    @once
     def _jit(self) -> Any:
         from jetview.kernels import jit  # numba takes longer to import than all the rest
 
@@ -73,7 +75,7 @@ class NativeBackend:
         return out
 
     def blend(self, jets: Jets, weights: Float64) -> Jets:
-        out = np.empty((len(weights), jets[0].size), np.complex64)
+        out = pooled((len(weights), jets[0].size), np.complex64)
         flat = jets.reshape(len(jets), -1)
         self._jit.blend(flat.view(np.float32), weights, out.view(np.float32))
         return out.reshape(len(weights), *jets.shape[1:])

@@ -11,6 +11,7 @@ import numpy as np
 
 from jetview.arrays import Array, Float32, Float64, Indices, Jets
 from jetview.kernels.backend import Matches
+from jetview.kernels.numpy_elliptical import EllipticalTransform
 from jetview.kernels.numpy_transform import ArrayTransform, Dense, rotation
 from jetview.kernels.wavelets import Wavelets
 
@@ -23,7 +24,8 @@ class NumpyBackend:
         self._wavelets = wavelets
         self._k = wavelets.wave_vectors.astype(np.float32)
         self._duals = lru_cache(maxsize=8)(self._make_duals)
-        self.arrays = ArrayTransform(wavelets, tolerance)
+        kind = ArrayTransform if wavelets.is_round else EllipticalTransform
+        self.arrays = kind(wavelets, tolerance)
 
     def transform(self, images: Array, mode: str, out: Array, threads: int) -> None:
         for image, result in zip(images, out, strict=True):

@@ -5,6 +5,7 @@ separable and narrow in frequency, and combined at the end.
 """
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -15,6 +16,9 @@ from jetview.arrays import AnyArray, Float64
 from jetview.kernels.wavelets import Wavelets, gaussian
 
 _MOST_TAPS = 10
+# From (N, side, side) patches, (N, 2, side) weights of their columns and rows, and (N, 2) offsets of
+# the points from their centres, to (N, components).
+PatchSums = Callable[[AnyArray, AnyArray, AnyArray], AnyArray]
 
 
 class Dense(NamedTuple):
@@ -32,7 +36,7 @@ class ArrayTransform:
     def __init__(self, wavelets: Wavelets, tolerance: float) -> None:
         self._wavelets = wavelets
         self._radii = wavelets.radii(tolerance)
-        self._dc = wavelets.dc if wavelets.dc_matters(tolerance) else 0.0
+        self._dc = wavelets.dc if wavelets.dc_matters(tolerance) and wavelets.is_round else 0.0
         per_scale = wavelets.wave_vectors.reshape(wavelets.scales, -1, 2)
         if self._dc:
             per_scale = np.pad(per_scale, ((0, 0), (0, 1), (0, 0)))
@@ -51,7 +55,7 @@ class ArrayTransform:
             raise ValueError("points must be finite and within 1e9 pixels")
         points = xp.reshape(xp.broadcast_to(points, (count, *points.shape[1:])), (-1, 2))
         view = xp.arange(points.shape[0], device=device(images)) // max(1, points.shape[0] // count)
-        corner = _like(points, [width, height], xp.float64)
+        corner = like(points, [width, height], xp.float64)
         inside = bool(xp.all((points >= -1) & (points <= corner)))
         patch_work = points.shape[0] * sum((2 * r + 1) ** 2 for r in self._radii)
         dense_work = 12 * self._wavelets.channels * count * (height + 100) * (width + 100)
@@ -66,8 +70,8 @@ class ArrayTransform:
         dense = self._convolve(self._levels(images, mode), mode, margin)
         kx, ky = self._waves.reshape(-1, 2).T
         y, x = (np.arange(size) - margin for size in dense.shape[1:3])
-        dense *= _like(dense, np.exp(-1j * np.outer(y, ky))[:, None], xp.complex64)
-        dense *= _like(dense, np.exp(-1j * np.outer(x, kx)), xp.complex64)
+        dense *= like(dense, np.exp(-1j * np.outer(y, ky))[:, None], xp.complex64)
+        dense *= like(dense, np.exp(-1j * np.outer(x, kx)), xp.complex64)
         return Dense(dense, margin)
 
     def sample(self, dense: Dense, view: AnyArray, points: AnyArray) -> AnyArray:
@@ -76,10 +80,10 @@ class ArrayTransform:
         _, rows, columns, components = dense.baseband.shape
         table = xp.reshape(dense.baseband, (-1, components))
         steps = np.arange(taps) - (taps // 2 - 1)
-        offsets = _like(points, (steps[:, None] * columns + steps).ravel(), xp.int64)
-        lagrange = _like(points, np.linalg.inv(np.vander(steps, increasing=True)), xp.float64)
+        offsets = like(points, (steps[:, None] * columns + steps).ravel(), xp.int64)
+        lagrange = like(points, np.linalg.inv(np.vander(steps, increasing=True)), xp.float64)
         powers = xp.arange(taps, dtype=xp.float64, device=device(points))
-        waves = _like(points, self._waves.reshape(-1, 2).T, xp.float64)
+        waves = like(points, self._waves.reshape(-1, 2).T, xp.float64)
 
         def block(view: AnyArray, points: AnyArray) -> AnyArray:
             pixel = xp.floor(points)
@@ -124,15 +128,20 @@ class ArrayTransform:
             levels = xp.take(levels, index, axis=axis)
             levels = levels * (inside[:, None] if axis == 1 else inside)
             kept.append(slice(before - margin, before + size + margin))
-        down, across = (
-            _like(levels, self._spectra(levels.shape[axis], 2 - axis).T, xp.float32)
-            for axis in (1, 2)
-        )
         spectrum = xp.fft.fftn(xp.astype(levels, xp.complex64), axes=(1, 2))[:, None, ...]
-        rows = xp.fft.ifft(spectrum * across[:, None, :], axis=3)[..., kept[1]]
-        dense = xp.fft.ifft(rows * down[:, :, None], axis=2)[:, :, kept[0], :]
+        dense = self._filtered(spectrum, *kept)
         channels_last = xp.permute_dims(dense, (0, 2, 3, 1))
         return xp.reshape(xp.reshape(channels_last, (-1,)), channels_last.shape)
+
+    def _filtered(self, spectrum: AnyArray, rows: slice, columns: slice) -> AnyArray:
+        """(B, 1, H, W) -> (B, components, rows, columns)."""
+        xp = array_namespace(spectrum)
+        down, across = (
+            like(spectrum, self._spectra(spectrum.shape[axis], 3 - axis).T, xp.float32)
+            for axis in (2, 3)
+        )
+        along_x = xp.fft.ifft(spectrum * across[:, None, :], axis=3)[..., columns]
+        return xp.fft.ifft(along_x * down[:, :, None], axis=2)[:, :, rows, :]
 
     def _sum_patches(
         self, levels: AnyArray, mode: str, view: AnyArray, points: AnyArray
@@ -140,12 +149,7 @@ class ArrayTransform:
         xp, (_, height, width) = array_namespace(levels), levels.shape
         flat, widest = xp.reshape(levels, (-1,)), self._radii[-1]
         steps = xp.arange(-widest, widest + 1, device=device(levels))
-        waves = _like(points, self._waves.reshape(-1, 2).T, xp.float64)
-        tables = []
-        for k, radius in zip(self._waves, self._radii, strict=True):
-            x, y = np.exp(-1j * k.T[..., None] * np.arange(-radius, radius + 1))
-            real_y = _like(levels, np.concatenate([y.real, y.imag]), xp.float32)
-            tables.append((_like(levels, x, xp.complex64), real_y))
+        sums = self._patch_sums(levels)
 
         def block(view: AnyArray, points: AnyArray) -> AnyArray:
             nearest = xp.round(points)
@@ -154,8 +158,22 @@ class ArrayTransform:
             y, y_inside = _extend(pixel[:, 1:2] + steps, height, mode)
             index = ((view[:, None] * height + y) * width)[:, :, None] + x[:, None, :]
             patches = xp.reshape(xp.take(flat, xp.reshape(index, (-1,))), index.shape)
-            distance = xp.astype(steps, xp.float32) - xp.astype(fraction, xp.float32)[..., None]
-            inside, parts = xp.stack([x_inside, y_inside], axis=1), []
+            return sums(patches, xp.stack([x_inside, y_inside], axis=1), fraction)
+
+        return self._combine(_in_blocks(block, view, points, (2 * widest + 1) ** 2))
+
+    def _patch_sums(self, on_device: AnyArray) -> PatchSums:
+        xp, widest = array_namespace(on_device), self._radii[-1]
+        steps = like(on_device, np.arange(-widest, widest + 1), xp.float32)
+        waves = like(on_device, self._waves.reshape(-1, 2).T, xp.float64)
+        tables = []
+        for k, radius in zip(self._waves, self._radii, strict=True):
+            x, y = np.exp(-1j * k.T[..., None] * np.arange(-radius, radius + 1))
+            real_y = like(on_device, np.concatenate([y.real, y.imag]), xp.float32)
+            tables.append((like(on_device, x, xp.complex64), real_y))
+
+        def sums(patches: AnyArray, inside: AnyArray, fraction: AnyArray) -> AnyArray:
+            distance, parts = steps - xp.astype(fraction, xp.float32)[..., None], []
             for (x_wave, y_wave), radius, deviation in zip(
                 tables, self._radii, self._wavelets.widths.tolist(), strict=True
             ):
@@ -167,7 +185,7 @@ class ArrayTransform:
                 parts.append(xp.sum(rows * x_wave, axis=2))
             return xp.concat(parts, axis=1) * rotation(fraction @ waves)
 
-        return self._combine(_in_blocks(block, view, points, (2 * widest + 1) ** 2))
+        return sums
 
     def _combine(self, components: AnyArray) -> AnyArray:
         if not self._dc:
@@ -190,7 +208,7 @@ def _complex(real: AnyArray, imaginary: AnyArray) -> AnyArray:
     return xp.astype(imaginary, xp.complex64) * 1j + real
 
 
-def _like(other: AnyArray, values: Any, dtype: Any) -> AnyArray:
+def like(other: AnyArray, values: Any, dtype: Any) -> AnyArray:
     xp = array_namespace(other)
     return xp.asarray(np.array(values, order="C"), dtype=dtype, device=device(other))
 
@@ -220,7 +238,8 @@ def _fast_size(least: int) -> int:
 
 def _lagrange_taps(wavelets: Wavelets, tolerance: float) -> int:
     """The fewest that interpolate this narrow a response within tolerance, or 0 if none do."""
-    width, brightness = wavelets.widths[0], 200 * math.exp(-(wavelets.sigma**2) / 2)
+    width = wavelets.widths[0] * min(1, wavelets.aspect)
+    brightness = 200 * math.exp(-(wavelets.sigma**2) / 2)
     for taps in range(2, _MOST_TAPS + 1, 2):
         derivative = math.sqrt(math.prod(range(1, 2 * taps, 2))) / (width * math.sqrt(2)) ** taps
         remainder = math.prod(i + 0.5 for i in range(taps // 2)) ** 2 / math.factorial(taps)

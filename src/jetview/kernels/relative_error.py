@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from jetview import arguments as check
 from jetview.arrays import ArrayLike
-from jetview.kernels import arguments as check
 from jetview.kernels.bank import GaborBank, job_bank
 
 MAX_SHIFT = 64

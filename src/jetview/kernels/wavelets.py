@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from jetview.arrays import Complex128, Float64
+from jetview.once import once
 
 MAX_CHANNELS = 256
 MIN_WIDTH, MAX_WIDTH = 1.0, 256.0
@@ -17,7 +17,10 @@ _ALIAS_CLEARANCE = 5.2
 
 @dataclass(frozen=True)
 class Wavelets:
-    """psi_k(u) = gaussian(u; sigma / |k|) * (exp(i k.u) - dc), for every scale and orientation."""
+    """psi_k(u) = gaussian(u; sigma / |k|) * (exp(i k.u) - dc), for every scale and orientation.
+
+    Across the wave, the envelope is `aspect` times as wide as along it.
+    """
 
     scales: int
     orientations: int
@@ -25,6 +28,7 @@ class Wavelets:
     ratio: float
     sigma: float
     dc_free: bool
+    aspect: float = 1.0
 
     def __post_init__(self) -> None:
         if self.channels > MAX_CHANNELS:
@@ -39,13 +43,13 @@ class Wavelets:
             raise ValueError(f"k_max must be above 0 and at most pi, got {self.k_max}")
         if not self.sigma >= MIN_SIGMA:
             raise ValueError(f"sigma must be at least {MIN_SIGMA}, got {self.sigma}")
-        narrowest, widest = self.widths[[0, -1]]
+        narrowest, widest = self.widths[[0, -1]] * sorted([1, self.aspect])
         if not (narrowest >= MIN_WIDTH and widest <= MAX_WIDTH):
             raise ValueError(
                 f"envelopes (sigma / |k|) must be {MIN_WIDTH:g} to {MAX_WIDTH:g} pixels wide; "
                 f"these are {narrowest:.3g} to {widest:.3g}"
             )
-        if narrowest * (2 * math.pi - self.k_max) < _ALIAS_CLEARANCE:
+        if self.widths[0] * (2 * math.pi - self.k_max) < _ALIAS_CLEARANCE:
             raise ValueError(
                 f"with sigma = {self.sigma:.3g}, k_max = {self.k_max:.3g} is too close to the "
                 "pixel grid's limit and would alias: lower k_max or raise sigma"
@@ -56,6 +60,10 @@ class Wavelets:
         return self.scales * self.orientations
 
     @property
+    def is_round(self) -> bool:
+        return self.aspect == 1
+
+    @property
     def dc(self) -> float:
         return math.exp(-(self.sigma**2) / 2) if self.dc_free else 0.0
 
@@ -63,17 +71,17 @@ class Wavelets:
         """A picture's brightness can be several hundred times its responses."""
         return self.dc > 1e-3 * tolerance
 
-    @cached_property
+    @once
     def frequencies(self) -> Float64:
         """|k| of each scale."""
         return self.k_max * self.ratio ** np.arange(self.scales, dtype=np.float64)
 
-    @cached_property
+    @once
     def widths(self) -> Float64:
         """Each scale's envelope deviation, in pixels."""
         return self.sigma / self.frequencies
 
-    @cached_property
+    @once
     def wave_vectors(self) -> Float64:
         """(channels, 2): k as (x, y)."""
         angles = np.pi * np.arange(self.orientations) / self.orientations
@@ -86,10 +94,24 @@ class Wavelets:
         """Where each scale's envelope can be cut off."""
         # The cut lets brightness leak in; more so with few waves under the envelope.
         margin = 3 * max(1, 2 * math.pi / self.sigma) ** 2 * (1 if self.dc_free else 10)
-        return [math.ceil(w * math.sqrt(2 * math.log(margin / tolerance))) for w in self.widths]
+        deviations = max(1, self.aspect) * math.sqrt(2 * math.log(margin / tolerance))
+        return [math.ceil(width * deviations) for width in self.widths]
+
+    @once
+    def envelope_forms(self) -> tuple[Float64, Float64]:
+        """Each channel's envelope is peak * exp(xx x^2 + xy x y + yy y^2): (channels, 3), and peaks."""
+        along = np.repeat(self.widths, self.orientations) ** -2.0
+        across = along / self.aspect**2
+        c, s = self.wave_vectors.T / np.repeat(self.frequencies, self.orientations)
+        terms = [
+            along * c * c + across * s * s,
+            2 * (along - across) * c * s,
+            along * s * s + across * c * c,
+        ]
+        return -0.5 * np.column_stack(terms), np.sqrt(along * across) / (2 * math.pi)
 
     def factors(self, offsets: Float64) -> tuple[Complex128, Complex128]:
-        """(2, channels, offsets) for x and for y: psi is the sum of the two outer products."""
+        """(2, channels, offsets) for x and for y: a round psi is the sum of the two outer products."""
         widths = np.repeat(self.widths, self.orientations)[:, None]
         envelope = gaussian(offsets, widths)
         x, y = (envelope * np.exp(1j * np.outer(k, offsets)) for k in self.wave_vectors.T)
@@ -97,8 +119,10 @@ class Wavelets:
 
     def on_square(self, offsets: Float64) -> Complex128:
         """(channels, y, x): psi at these offsets along both axes."""
-        x, y = self.factors(offsets)
-        values: Complex128 = (y[..., :, None] * x[..., None, :]).sum(0)
+        (forms, peaks), x, y = self.envelope_forms, offsets, offsets[:, None]
+        (xx, xy, yy), (kx, ky) = forms.T[..., None, None], self.wave_vectors.T[..., None, None]
+        envelope = peaks[:, None, None] * np.exp(xx * x * x + xy * x * y + yy * y * y)
+        values: Complex128 = envelope * (np.exp(1j * kx * x) * np.exp(1j * ky * y) - self.dc)
         return values
 
     def duals(self, offsets: Float64) -> Float64:
@@ -108,14 +132,10 @@ class Wavelets:
         duals: Float64 = self._inverse_gram @ rows
         return duals.reshape(-1, len(offsets), len(offsets))
 
-    @cached_property
+    @once
     def _inverse_gram(self) -> Float64:
         """Of the real and imaginary parts, which are orthogonal: one is even, the other odd."""
-        radius = math.ceil(5 * self.widths[-1])
-        x, y = self.factors(np.arange(-radius, radius + 1.0))
-        terms = [(a, b) for a in range(2) for b in range(2)]
-        plain = sum((x[a] @ x[b].T) * (y[a] @ y[b].T) for a, b in terms)
-        conjugated = sum((x[a] @ x[b].conj().T) * (y[a] @ y[b].conj().T) for a, b in terms)
+        plain, conjugated = self._inner_products()
         gram = np.zeros((2 * self.channels,) * 2)
         gram[::2, ::2] = np.real(conjugated + plain) / 2
         gram[1::2, 1::2] = np.real(conjugated - plain) / 2
@@ -123,6 +143,23 @@ class Wavelets:
         unit = np.outer(*[np.diag(gram) ** -0.5] * 2)
         inverse: Float64 = np.linalg.pinv(gram * unit, rcond=1e-4, hermitian=True) * unit
         return inverse
+
+    def _inner_products(self) -> tuple[Complex128, Complex128]:
+        """Of the wavelets with each other, and with each other's conjugates."""
+        radius = math.ceil(5 * self.widths[-1] * max(1, self.aspect))
+        offsets = np.arange(-radius, radius + 1.0)
+        if not self.is_round:
+            psi = self.on_square(offsets).reshape(self.channels, -1)
+            return psi @ psi.T, psi @ psi.conj().T
+        x, y = self.factors(offsets)
+        terms = [(a, b) for a in range(2) for b in range(2)]
+        plain = np.sum([(x[a] @ x[b].T) * (y[a] @ y[b].T) for a, b in terms], 0)
+        return plain, np.sum([(x[a] @ x[b].conj().T) * (y[a] @ y[b].conj().T) for a, b in terms], 0)
+
+
+def least_width(k: float) -> float:
+    """The narrowest envelope, in pixels, that a wave of this frequency may have."""
+    return max(MIN_WIDTH, MIN_SIGMA / k, _ALIAS_CLEARANCE / (2 * math.pi - k))
 
 
 def gaussian(offsets: Float64, width: Float64 | float) -> Float64:

@@ -7,11 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from jetview import arguments as check
 from jetview.arrays import Float64
+from jetview.capture.capture import reduction_at_least
 from jetview.errors import InputError
-from jetview.kernels import arguments as check
 from jetview.kernels.bank import GaborBank, job_bank
 from jetview.model import storage
+from jetview.model.carving import find_surfaces
 from jetview.model.contents import BuildReport, Contents
 from jetview.model.cutout import Cutout, cut_out
 from jetview.model.lighting import fit_light
@@ -19,8 +21,7 @@ from jetview.model.model import Model
 from jetview.model.orbit import Orbit
 from jetview.model.painter import Painter
 from jetview.model.placement import spread_views
-from jetview.model.sampling import Choice, Sampler
-from jetview.model.shape import find_surfaces
+from jetview.model.selection import Choice, Selector
 from jetview.parallel import Progress, Workers
 from jetview.views.viewset import ViewSet
 
@@ -60,8 +61,12 @@ def build_model(
             f"{views.source} has too few views: {len(candidates)} poses, where a model needs {_LEAST_POSES}"
         )
     most = min(len(candidates), _MOST_FOR_QUALITY if quality else count)
-    factor = math.ceil(capture.extent / _SHAPE_EXTENT)
-    factor = min(f for f in range(factor, 2 * factor + 8) if capture.factor_for(1 / (f + 0.5)) == f)
+    if capture.survey.white is None:
+        raise InputError(
+            f"the levels of {views.source} run neither from 0 to 1 nor from 0 to 255, so white is "
+            "unknown; divide the pictures by their white level"
+        )
+    factor = reduction_at_least(capture.extent / _SHAPE_EXTENT)
     reduction = math.ceil(
         capture.extent / min(_SAMPLE_EXTENT, 0.7 * math.sqrt(storage.MAX_SAMPLE_PIXELS / most))
     )
@@ -76,16 +81,20 @@ def build_model(
             for surface in surfaces
         ]
         advance(7)
-        samplers = [
-            Sampler(views, candidates, cutouts, surface, reduction, workers) for surface in lit
+        selectors = [
+            Selector(views, candidates, cutouts, surface, reduction, workers) for surface in lit
         ]
         trial = min(count, len(candidates) // 2)
-        sampler = min(samplers, key=lambda s: s.error_with(trial)) if len(lit) > 1 else samplers[0]
-        choice, scores = _reach(sampler, quality, most) if quality else _measured(sampler, most)
+        selector = (
+            min(selectors, key=lambda s: s.error_with(trial)) if len(lit) > 1 else selectors[0]
+        )
+        choice, scores = (
+            _fewest_reaching(selector, quality, most) if quality else _measured(selector, most)
+        )
         orbit = _aligned(
             Orbit.of(views, candidates),
             [cutouts[i] for i in np.argsort(views.pan[candidates])],
-            sampler,
+            selector,
             choice,
         )
     advance(_STAGES)
@@ -95,21 +104,21 @@ def build_model(
     )
     look = (capture.survey.colours, capture.zoom, reduction)
     return Model(
-        Contents(views.shape, *look, bank, orbit, sampler.surface, choice.samples, report),
+        Contents(views.shape, *look, bank, orbit, selector.surface, choice.samples, report),
         views.files,
     )
 
 
-def _measured(sampler: Sampler, count: int) -> tuple[Choice, Float64]:
-    choice = sampler.choose(count)
-    return choice, sampler.finish(choice)
+def _measured(selector: Selector, count: int) -> tuple[Choice, Float64]:
+    choice = selector.choose(count)
+    return choice, selector.finish(choice)
 
 
-def _reach(sampler: Sampler, quality: float, most: int) -> tuple[Choice, Float64]:
+def _fewest_reaching(selector: Selector, quality: float, most: int) -> tuple[Choice, Float64]:
     """The fewest samples, to about a tenth, that reach the quality."""
     failed, count, best = 0, min(_FEWEST_SAMPLES, most), -math.inf
     while True:
-        scores = _measured(sampler, count)[1]
+        scores = _measured(selector, count)[1]
         if not len(scores) or scores.mean() >= quality:
             break
         best = max(best, float(scores.mean()))
@@ -125,21 +134,26 @@ def _reach(sampler: Sampler, quality: float, most: int) -> tuple[Choice, Float64
     while failed and count - failed > max(1, count // 10):
         middle = (failed + count) // 2
         failed, count = (
-            (failed, middle) if _measured(sampler, middle)[1].mean() >= quality else (middle, count)
+            (failed, middle)
+            if _measured(selector, middle)[1].mean() >= quality
+            else (middle, count)
         )
-    return _measured(sampler, count)
+    return _measured(selector, count)
 
 
-def _aligned(orbit: Orbit, cutouts: Sequence[Cutout], sampler: Sampler, choice: Choice) -> Orbit:
+def _aligned(orbit: Orbit, cutouts: Sequence[Cutout], selector: Selector, choice: Choice) -> Orbit:
     """Where a ring's frames were cropped one by one, lays the drawn object on each of them."""
     if orbit.frames is None or orbit.frames[:, 1:3].std(0).max() < 0.2 * cutouts[0].factor:
         return orbit
-    painter, frames = Painter(sampler.surface, choice.samples, choice.textures), orbit.frames.copy()
+    painter, frames = (
+        Painter(selector.surface, choice.samples, choice.textures),
+        orbit.frames.copy(),
+    )
     for row, cutout in zip(frames, cutouts, strict=True):
         camera, gain = cutout.camera, 1.0
         y, x = np.indices(cutout.layers.shape[1:])
         for _ in range(3):
-            drawn, truth = (colours.mean(0) for colours in sampler.drawn(painter, cutout, camera))
+            drawn, truth = (colours.mean(0) for colours in selector.drawn(painter, cutout, camera))
             down, across = np.gradient((gain * drawn + truth) / 2)
             outwards = across * (x - camera.principal[0]) + down * (y - camera.principal[1])
             slopes = np.stack([-across, -down, -outwards, drawn]).reshape(4, -1)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from jetview.kernels.bank import GaborBank
 from jetview.model.orbit import Orbit
-from jetview.model.samples import Sample
+from jetview.model.sample import Sample
 from jetview.model.surface import Surface
 
 

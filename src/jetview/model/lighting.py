@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jetview.arrays import Float64
-from jetview.geometry.lens import screen_matrix, transformed
+from jetview.geometry.screen import screen_matrix, transformed
 from jetview.model.cutout import Cutout
 from jetview.model.surface import UNLIT, Surface
 

@@ -10,34 +10,36 @@ from typing import Any
 import numpy as np
 from PIL import ImageColor
 
+from jetview import arguments as check
 from jetview.arrays import ArrayLike, Bytes, Float32, Float64
 from jetview.errors import InputError, first_line
 from jetview.files import check_not_input
 from jetview.geometry.camera import Camera, is_one_camera, rolled
-from jetview.graphs.graph import Graph, Lattice, checked_spacing, grid_edges, rescale, scaled_shape
+from jetview.geometry.window import Window
+from jetview.graphs.graph import Graph, Lattice, checked_spacing, grid_edges
 from jetview.graphs.interpolation import interpolate
-from jetview.kernels import arguments as check
-from jetview.kernels.threads import thread_count
 from jetview.model import storage
 from jetview.model.contents import BuildReport, Contents
 from jetview.model.painter import Painter
-from jetview.model.samples import BACKDROP_SIDE
+from jetview.model.sample import BACKDROP_SIDE
 from jetview.model.surface import Correspondences
+from jetview.once import built_once
 from jetview.pictures.layers import grey, unpack
+from jetview.threads import thread_count
 from jetview.views.viewset import View
 
-Pose = View | Camera | float | tuple[float, float]
+Viewpoint = View | Camera | float | tuple[float, float]
 
 
 class Model:
     """Made by `build_model` or `load_model`. Threads may share one."""
 
-    def __init__(self, contents: Contents, sources: Sequence[str] = ()) -> None:
-        self.contents, self._sources = contents, sources
+    def __init__(self, contents: Contents, files: Sequence[str] = ()) -> None:
+        self.contents, self.files = contents, files  # those that it was made from
         self._painters: dict[float, Painter] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.contents, self._sources)
+        return Model, (self.contents, self.files)
 
     def __repr__(self) -> str:
         return f"<Model of {len(self.samples)} samples, {self.shape[1]} x {self.shape[0]}>"
@@ -81,7 +83,7 @@ class Model:
         a grey level or RGB colour from 0 to 255. `zoom` scales the picture.
         """
         camera, exposure = self._camera(pan, tilt, camera)
-        shape = scaled_shape(self.shape, check.number_within(zoom, "zoom", 1e-3, 64))
+        shape = Window.whole(self.shape, check.number_within(zoom, "zoom", 1e-3, 64)).shape
         check.check_size(*shape, "the picture")
         painter, channels = self._painter(zoom), self.contents.colours + bool(alpha)
         backdrop = (
@@ -95,7 +97,9 @@ class Model:
         picture = painter.paint(camera, shape, channels, backdrop, thread_count(threads), exposure)
         return picture[..., 0] if channels == 1 else picture
 
-    def correspond(self, points: ArrayLike, source: Pose, target: Pose) -> Correspondences:
+    def correspond(
+        self, points: ArrayLike, source: Viewpoint, target: Viewpoint
+    ) -> Correspondences:
         """Where (N, 2) points of one view lie in another, and whether they are visible there.
 
         A view is a `View`, a `Camera`, a (pan, tilt) pair, or for a ring a pan.
@@ -107,9 +111,10 @@ class Model:
         """The paper's interpolation: a grid on this view, whose positions and jets are linear
         combinations of those of the same points in the nearest samples."""
         contents, spacing, camera = self.contents, checked_spacing(spacing), self.camera(pan, tilt)
-        shape, surface = scaled_shape(self.shape, contents.scale), contents.surface
-        grid = Lattice(shape, spacing).on(surface.draw(camera.resampled(contents.scale), shape)[1])
-        world = surface.locate(camera, rescale(grid, 1 / contents.scale))
+        window, surface = Window.whole(self.shape, contents.scale), contents.surface
+        shape = window.shape
+        grid = Lattice(shape, spacing).on(surface.draw(window.camera(camera), shape)[1])
+        world = surface.locate(camera, window.to_picture(grid))
         nearest = sorted(
             self._painter(contents.scale).shares(camera.towards), key=lambda share: -share[1]
         )
@@ -117,8 +122,8 @@ class Model:
         for sample, _ in (nearest * 2)[: max(2, min(3, len(nearest)))]:
             seen_by = _rolled_like(contents.orbit.camera(*contents.samples[sample].pose)[0], camera)
             points = seen_by.project(world)
-            image = grey(self.draw(seen_by.resampled(contents.scale), shape, contents.scale))
-            jets = contents.bank.jets(image, rescale(points, contents.scale), "constant", threads=1)
+            image = grey(self.draw(window.camera(seen_by), shape, contents.scale))
+            jets = contents.bank.jets(image, window.to_window(points), "constant", threads=1)
             graphs.append(
                 Graph(points, jets, self.shape, contents.bank, contents.scale, spacing, seen_by)
             )
@@ -134,7 +139,7 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the whole file or nothing. A file of the capture is never replaced."""
         target = Path(path)
-        check_not_input(target, self._sources, "model")
+        check_not_input(target, self.files, "model")
         storage.write(self.contents, target)
 
     def _camera(
@@ -149,7 +154,7 @@ class Model:
             raise TypeError(
                 "camera must be one Camera, such as views.cameras[i], without pan or tilt"
             )
-        pose = orbit.checked(*orbit.pose_of(camera))
+        pose = orbit.checked(*orbit.angles.pose_of(camera))
         # Each fit of a ring has its own origin and unit, so only the pan carries over.
         if camera.fitted and orbit.frames is not None:
             return self._camera(*pose, None)
@@ -161,13 +166,15 @@ class Model:
         """Reduced pictures need reduced textures, or they would alias."""
         contents = self.contents
         detail = min(1.0, 2.0 ** math.ceil(math.log2(zoom * contents.reduction) - 0.05))
-        if detail not in self._painters:
+
+        def painter() -> Painter:
             surface = replace(
                 contents.surface, softness=max(1.0, contents.surface.softness * detail)
             )
             textures = [sample.texture(surface, detail) for sample in contents.samples]
-            self._painters[detail] = Painter(surface, contents.samples, textures)
-        return self._painters[detail]
+            return Painter(surface, contents.samples, textures)
+
+        return built_once(self._painters, detail, painter)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
@@ -188,7 +195,7 @@ def _rolled_like(camera: Camera, other: Camera) -> Camera:
     return replace(camera, rotation=rolled(camera.rotation, math.atan2(b - c, a + d)))
 
 
-def _arguments(pose: Pose) -> tuple[float | None, float | None, Camera | None]:
+def _arguments(pose: Viewpoint) -> tuple[float | None, float | None, Camera | None]:
     if isinstance(pose, View | Camera):
         return None, None, pose.camera if isinstance(pose, View) else pose
     pan, tilt = (pose, None) if np.ndim(pose) == 0 else pose  # type: ignore[misc]

@@ -2,16 +2,17 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from jetview import arguments as check
 from jetview.arrays import Float64, Indices
 from jetview.geometry.camera import Camera, angle_between, rotation_from_angles, wrap_degrees
-from jetview.kernels import arguments as check
+from jetview.geometry.pose import AngleMap, Pose
+from jetview.once import once
 from jetview.views.viewset import ViewSet
 
-_LENS = ("scale", "principal", "offset", "distance")
+_INTRINSICS = ("scale", "principal", "offset", "distance")
 _WIDEST_GAP = 50  # degrees of tilt between two rows, across which views are still drawn
 _RING_SPREAD = 2.0  # degrees of tilt within which views are one ring
 _FITTED_TILT_DOUBT = 6.0  # two fits of one ring can differ by this much
@@ -19,12 +20,11 @@ _FITTED_TILT_DOUBT = 6.0  # two fits of one ring can differ by this much
 
 @dataclass(frozen=True, eq=False)
 class Orbit:
-    lens: Camera  # a typical one; only its rotation depends on the pose
+    typical: Camera  # only its rotation depends on the pose
     roll: float
-    sense: int  # a camera's own pan is `sense` times the label
-    tilt_offset: float  # and its tilt is the label plus this
+    angles: AngleMap
     poses: Float64  # (K, 2): captured pans and tilts, evenly spread
-    reach: float  # degrees from the nearest of them within which a pose is covered
+    near: float  # degrees from the nearest of them within which a pose is covered
     tilts: tuple[float, float]  # the range that is covered
     # For a fitted ring, (F, 5) by rising pan: pan, principal x and y, scale, exposure.
     frames: Float64 | None = None
@@ -33,15 +33,15 @@ class Orbit:
     def of(cls, views: ViewSet, spread: Indices) -> "Orbit":
         cameras, towards = views.cameras, views.cameras.towards[spread]
         apart = np.sort(angle_between(towards[:, None], towards), axis=1)
-        reach = 1.2 * float(np.quantile(apart[:, min(2, len(spread) - 1)], 0.75))
+        near = 1.2 * float(np.quantile(apart[:, min(2, len(spread) - 1)], 0.75))
         low, high, rolls = float(views.tilt.min()), float(views.tilt.max()), cameras.roll[spread]
         is_ring = high - low < _RING_SPREAD
         if not is_ring:
-            low, high = max(low - 1, -90), 90 if high > 90 - reach else high + 1
+            low, high = max(low - 1, -90), 90 if high > 90 - near else high + 1
         typical = replace(
             cameras[0],
             fitted=False,
-            **{name: np.median(getattr(cameras, name), axis=0) for name in _LENS},
+            **{name: np.median(getattr(cameras, name), axis=0) for name in _INTRINSICS},
         )
         roll = rolls[np.abs(wrap_degrees(rolls[:, None] - rolls)).sum(1).argmin()]
         frames = None
@@ -55,10 +55,9 @@ class Orbit:
         return cls(
             typical,
             float(roll),
-            views.poses.sense,
-            offset,
+            replace(views.calibration.angles, tilt_offset=offset),
             poses[spread],
-            reach,
+            near,
             (low, high),
             frames,
         )
@@ -71,7 +70,7 @@ class Orbit:
     def usual_tilt(self) -> float:
         return sum(self.tilts) / 2 if self.is_ring else float(np.clip(20, *self.tilts))
 
-    @cached_property
+    @once
     def _directions(self) -> Float64:
         return rotation_from_angles(self.poses[:, 0], self.poses[:, 1], 0)[:, 2]
 
@@ -88,16 +87,16 @@ class Orbit:
 
     def covers(self, pan: float, tilt: float) -> bool:
         """Whether the pose is near a captured one, or between one above and one below."""
-        if self._nearest(pan, tilt)[0] <= self.reach:
+        if self._nearest(pan, tilt)[0] <= self.near:
             return True
         aside = np.abs(wrap_degrees(self.poses[:, 0] - pan)) * math.cos(math.radians(tilt))
-        rises = self.poses[aside <= self.reach, 1] - tilt
+        rises = self.poses[aside <= self.near, 1] - tilt
         return bool(
             rises[rises > 0].min(initial=np.inf) - rises[rises < 0].max(initial=-np.inf)
             <= _WIDEST_GAP
         )
 
-    def checked(self, pan: float, tilt: float | None) -> tuple[float, float]:
+    def checked(self, pan: float, tilt: float | None) -> Pose:
         """The pose to draw, or an error that names what the capture lacks."""
         pan, (low, high) = check.number_within(pan, "pan", -1e9, 1e9) % 360, self.tilts
         if tilt is None and not self.is_ring:
@@ -121,27 +120,22 @@ class Orbit:
                 f"pan {pan:g} at tilt {tilt:g} is outside the capture: "
                 f"the nearest view is {self._nearest(pan, tilt)[0]:.0f} degrees away"
             )
-        return pan, tilt
+        return Pose(pan, tilt)
 
-    def nearest_covered(self, pan: float, tilt: float) -> tuple[float, float]:
+    def nearest_covered(self, pan: float, tilt: float) -> Pose:
         tilt = self.usual_tilt if self.is_ring else float(np.clip(tilt, *self.tilts))
         if not self.covers(pan, tilt):
             pan, tilt = self.poses[self._nearest(pan, tilt)[1]].tolist()
-        return pan % 360, tilt
-
-    def pose_of(self, camera: Camera) -> tuple[float, float]:
-        return float(self.sense * camera.pan % 360), float(
-            np.clip(camera.tilt - self.tilt_offset, -90, 90)
-        )
+        return Pose(pan % 360, tilt)
 
     def camera(self, pan: float, tilt: float) -> tuple[Camera, float]:
         """The camera, and the exposure there."""
-        rotation = rotation_from_angles(self.sense * pan, tilt + self.tilt_offset, self.roll)
+        rotation = self.angles.rotation(Pose(pan, tilt), self.roll)
         if self.frames is None:
-            return replace(self.lens, rotation=rotation), 1.0
+            return replace(self.typical, rotation=rotation), 1.0
         x, y, scale, exposure = _spline(self.frames, pan)
         return replace(
-            self.lens, rotation=rotation, principal=np.array([x, y]), scale=np.full(2, scale)
+            self.typical, rotation=rotation, principal=np.array([x, y]), scale=np.full(2, scale)
         ), exposure
 
 

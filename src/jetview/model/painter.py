@@ -7,8 +7,8 @@ import numpy as np
 from jetview import _core
 from jetview.arrays import Bytes, Float32, Float64
 from jetview.geometry.camera import Camera
-from jetview.geometry.lens import lens_of
-from jetview.model.samples import BACKDROP_SIDE, Sample
+from jetview.geometry.screen import screen_of
+from jetview.model.sample import BACKDROP_SIDE, Sample
 from jetview.model.surface import Surface
 
 Texture = tuple[Bytes, Float64]
@@ -54,7 +54,7 @@ class Painter:
     ) -> Bytes:
         """(H, W, channels); two or four channels include alpha. `maps` takes `Surface.draw`'s."""
         out = np.empty((shape[0], shape[1], channels), np.uint8)
-        self._renderer.picture(lens_of(camera), exposure, backdrop, out, maps, threads)
+        self._renderer.picture(screen_of(camera), exposure, backdrop, out, maps, threads)
         return out
 
 

@@ -11,21 +11,23 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from jetview import arguments as check
 from jetview.arrays import Array, Float32, Float64
 from jetview.errors import InputError, first_line
 from jetview.files import replacing
 from jetview.geometry.camera import Camera
-from jetview.kernels import arguments as check
+from jetview.geometry.pose import AngleMap, Pose
 from jetview.kernels.bank import GaborBank
 from jetview.model.contents import BuildReport, Contents
 from jetview.model.orbit import Orbit
-from jetview.model.samples import BACKDROP_SIDE, Sample
+from jetview.model.sample import BACKDROP_SIDE, Sample
 from jetview.model.surface import Surface
 from jetview.pictures.files import check_pixel_count
 
 FORMAT, VERSION = "jetview-model", 1
 MAX_SAMPLES, MAX_SAMPLE_SIDE, MAX_SAMPLE_PIXELS = 1000, 4000, 400_000_000
 _MAX_BYTES, _MAX_MANIFEST, _MAX_ARRAY = 1 << 30, 8 << 20, 64 << 20
+_SMALLEST_SAMPLE = 5  # pixels: one of the object, and its margin on one side
 _LEVELS = 65535
 
 
@@ -54,7 +56,13 @@ def write(contents: Contents, path: Path) -> None:
         "version": VERSION,
         **{name: getattr(contents, name) for name in ("shape", "colours", "scale", "reduction")},
         "bank": asdict(contents.bank),
-        "orbit": {name: getattr(orbit, name) for name in orbit.__dataclass_fields__},
+        "orbit": {
+            "lens": orbit.typical,
+            "sense": -1 if orbit.angles.backwards else 1,
+            "tilt_offset": orbit.angles.tilt_offset,
+            "reach": orbit.near,
+            **{name: getattr(orbit, name) for name in ("roll", "poses", "tilts", "frames")},
+        },
         "surface": {"box": box, "light": surface.light, "softness": surface.softness},
         "samples": [{"pose": sample.pose, "camera": sample.camera} for sample in contents.samples],
         "report": contents.report.to_dict(),
@@ -161,6 +169,23 @@ def _numbers(values: Any, name: str, *shape: int) -> Float64:
     return array
 
 
+def _either(value: Any, name: str, first: int, second: int) -> int:
+    if value not in (first, second):
+        raise ValueError(f"{name} must be {first} or {second}, got {value!r}")
+    return int(value)
+
+
+def _report(values: dict[str, Any], samples: int) -> BuildReport:
+    mean, worst = (
+        None if values[name] is None else check.number_within(values[name], name, -100, 200)
+        for name in ("psnr", "worst_psnr")
+    )
+    seconds = check.number_within(values["seconds"], "seconds", 0, 1e9)
+    return BuildReport(
+        samples, seconds, check.whole_number(values["checked"], "checked", 0), mean, worst
+    )
+
+
 def _camera(values: dict[str, Any]) -> Camera:
     scale, principal, offset = (
         _numbers(values[name], name, 2) for name in ("scale", "principal", "offset")
@@ -170,18 +195,25 @@ def _camera(values: dict[str, Any]) -> Camera:
         if values["distance"] is None
         else check.number_within(values["distance"], "distance", 1e-9, 1e12)
     )
-    return Camera(
-        _numbers(values["rotation"], "rotation", 3, 3), scale, principal, offset, np.array(distance)
-    )
+    rotation = _numbers(values["rotation"], "rotation", 3, 3)
+    if not np.allclose(rotation @ rotation.T, np.eye(3), atol=1e-3) or np.linalg.det(rotation) < 0:
+        raise ValueError("a camera's rotation is mirrored or sheared")
+    if not (scale > 0).all():
+        raise ValueError("a camera's scale is not positive")
+    return Camera(rotation, scale, principal, offset, np.array(distance))
 
 
 def _orbit(values: dict[str, Any]) -> Orbit:
     low, high = _numbers(values["tilts"], "tilts", 2).tolist()
+    if not -90 <= low <= high <= 90:
+        raise ValueError(f"tilts run from {low:g} to {high:g}")
     return Orbit(
         _camera(values["lens"]),
         check.number_within(values["roll"], "roll", -360, 360),
-        -1 if values["sense"] == -1 else 1,
-        check.number_within(values["tilt_offset"], "tilt_offset", -180, 180),
+        AngleMap(
+            _either(values["sense"], "sense", 1, -1) < 0,
+            check.number_within(values["tilt_offset"], "tilt_offset", -180, 180),
+        ),
         _numbers(values["poses"], "poses", -1, 2),
         check.number_within(values["reach"], "reach", 0, 360),
         (low, high),
@@ -193,13 +225,17 @@ def _samples(archive: zipfile.ZipFile, listed: list[dict[str, Any]], path: Path)
     backdrops = _array(archive, "backdrops", "u1", (3, BACKDROP_SIDE, BACKDROP_SIDE))
     if len(listed) > MAX_SAMPLES:
         raise InputError(f"{path} is too large: it has more than {MAX_SAMPLES} samples")
+    if len(listed) != len(backdrops):
+        raise ValueError(f"it lists {len(listed)} samples, but holds {len(backdrops)} backdrops")
     samples, pixels = [], 0
     for number, (values, backdrop) in enumerate(zip(listed, backdrops, strict=True)):
         pan, tilt = _numbers(values["pose"], "pose", 2).tolist()
         encoded = _member(archive, f"samples/{number:03}.jpg", _MAX_ARRAY)
-        samples.append(Sample(encoded, _camera(values["camera"]), backdrop, (pan, tilt)))
+        samples.append(Sample(encoded, _camera(values["camera"]), backdrop, Pose(pan, tilt)))
         width, height = samples[-1].open().size
         pixels += width * height
+        if min(width, height) < _SMALLEST_SAMPLE:
+            raise ValueError(f"sample {number} is only {width} x {height} pixels")
         if max(width, height) > MAX_SAMPLE_SIDE or pixels > MAX_SAMPLE_PIXELS:
             raise InputError(f"{path} is too large: its samples have too many pixels")
     return samples
@@ -221,12 +257,12 @@ def _version_1(archive: zipfile.ZipFile, manifest: dict[str, Any], path: Path) -
     )
     return Contents(
         (height, width),
-        1 if manifest["colours"] == 1 else 3,
+        _either(manifest["colours"], "colours", 1, 3),
         check.number_within(manifest["scale"], "scale", 1e-4, 1),
         check.whole_number(manifest["reduction"], "reduction", 1, 1024),
         GaborBank(**manifest["bank"]),
         _orbit(manifest["orbit"]),
         surface,
         _samples(archive, manifest["samples"], path),
-        BuildReport(**manifest["report"]),
+        _report(manifest["report"], len(manifest["samples"])),
     )

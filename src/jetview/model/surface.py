@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,9 @@ import numpy as np
 from jetview import _core
 from jetview.arrays import ArrayLike, Bools, Bytes, Float32, Float64, Indices
 from jetview.geometry.camera import Camera
-from jetview.geometry.lens import lens_of, screen_matrix, transformed
+from jetview.geometry.screen import screen_matrix, screen_of, transformed
+from jetview.geometry.window import Window
+from jetview.once import once
 from jetview.pictures.filters import least_around
 
 UNLIT = (0.0,) * 7 + (1.0,)
@@ -34,12 +35,12 @@ class Surface:
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
-    @cached_property
+    @once
     def grain(self) -> float:
         """A length in proportion to the object: about one working pixel."""
         return max(float(np.ptp(self.vertices, axis=0).max()), 1e-6) / _GRAINS_ACROSS
 
-    @cached_property
+    @once
     def radius(self) -> float:
         return max(float(np.linalg.norm(self.vertices, axis=1).max()), 1e-6)
 
@@ -59,27 +60,23 @@ class Surface:
         )
         return _core.Renderer(self.vertices, self.faces, textures, *rows)
 
-    @cached_property
+    @once
     def bare(self) -> _core.Renderer:
         return self.renderer()
 
     def draw(self, camera: Camera, shape: tuple[int, ...]) -> Float32:
         """(3, H, W): the depth, infinite beside the object; the coverage; the light, 0 to 255."""
-        return self.bare.maps(lens_of(camera), shape[0], shape[1])
+        return self.bare.maps(screen_of(camera), shape[0], shape[1])
 
     def depth_at(self, camera: Camera, points: Float64) -> Float64:
         """The nearest depth at sub-pixel points; infinite beside the object."""
         seen = camera.project(self.vertices)
         zoom = _LOOKUP_PIXELS / np.ptp(seen, axis=0).max()
-        corner = seen.min(0) - 4 / zoom
-        depth = self.draw(camera.resampled(zoom, corner), (_LOOKUP_PIXELS + 10,) * 2)[0]
+        window = Window(seen.min(0) - 4 / zoom, zoom, (_LOOKUP_PIXELS + 10,) * 2)
+        depth = self.draw(window.camera(camera), window.shape)[0]
         # An outline pixel's centre may lie just beside the surface.
         depth = np.where(np.isinf(depth), least_around(depth), depth)
-        x, y = (
-            np.rint(np.clip((points + 0.5 - corner) * zoom - 0.5, 0, _LOOKUP_PIXELS + 9))
-            .astype(int)
-            .T
-        )
+        x, y = np.rint(np.clip(window.to_window(points), 0, _LOOKUP_PIXELS + 9)).astype(int).T
         depths: Float64 = depth[y, x].astype(np.float64)
         return depths
 

@@ -1,27 +1,80 @@
 """Reads picture files as people save them."""
 
-import warnings
+import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import IO
+from typing import IO, Protocol
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from jetview.arrays import Array
 from jetview.errors import InputError, first_line
+from jetview.pictures import colour, deep
 
 SUFFIXES = frozenset(
-    {".png", ".jpg", ".jpeg", ".webp", ".avif", ".gif"}
+    {".png", ".jpg", ".jpeg", ".webp", ".avif", ".gif", ".heic", ".heif"}
     | {".tif", ".tiff", ".bmp", ".ppm", ".pgm", ".pnm"}
 )
 MAX_PIXELS = 160_000_000
 # Pillow would hand some other formats to outside programs.
-_FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "PPM", "GIF", "AVIF")
+_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "PPM", "GIF", "AVIF")
 _ORIENTATION = 0x0112
+_HEADER_BYTES = 1024
+_DECODING_ERRORS = (
+    OSError,
+    SyntaxError,
+    ValueError,
+    EOFError,
+    RuntimeError,
+    LookupError,
+    struct.error,
+)
 
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning, module="PIL")
+Source = str | Path | IO[bytes]
+
+
+class _Decoder(Protocol):
+    shape: tuple[int, int]  # as stored
+    orientation: int  # as in EXIF
+
+    def decode(self, shrink: int, in_srgb: bool) -> Array:
+        """(H, W, channels) as stored, and reduced by `shrink` if the format makes that cheap."""
+
+
+class _Pillow:
+    def __init__(self, file: IO[bytes], header: bytes) -> None:
+        self._file, self._header = file, header
+        image = self._image = Image.open(file, formats=_FORMATS)
+        self.shape = (image.height, image.width)
+        # Looking only where the header announces EXIF spares PNG files a full decode.
+        tag = image.getexif().get(_ORIENTATION) if {"exif", "xmp"} & image.info.keys() else 1
+        self.orientation = tag if isinstance(tag, int) else 1
+
+    def decode(self, shrink: int, in_srgb: bool) -> Array:
+        image = self._image
+        profile = image.info.get("icc_profile") if in_srgb else None
+        if shrink > 1 and image.format in ("JPEG", "MPO") and min(self.shape) >= 8 * shrink:
+            image.draft(None, (image.width // shrink, image.height // shrink))
+        if image.mode == "CMYK":
+            return colour.from_inks(np.asarray(image), profile)
+        pixels = deep.deep_pixels(self._file, self._header, image)
+        return colour.from_profile(
+            np.atleast_3d(_pixels(image) if pixels is None else pixels), profile
+        )
+
+
+def _pixels(image: Image.Image) -> Array:
+    transparent = image.info.get("transparency")
+    if image.mode.startswith(("I", "F")):
+        levels = deep.full_range(np.asarray(image), 16)
+        if transparent is None:
+            return levels
+        return np.dstack([levels, np.where(levels == transparent, 0, 65535).astype(np.uint16)])
+    has_alpha = transparent is not None or image.has_transparency_data
+    mode = ("L" if image.mode in ("1", "L", "LA", "La") else "RGB") + "A" * has_alpha
+    return np.asarray(image if image.mode == mode else image.convert(mode))
 
 
 def check_pixel_count(height: int, width: int, name: object) -> None:
@@ -32,11 +85,19 @@ def check_pixel_count(height: int, width: int, name: object) -> None:
 
 
 @contextmanager
-def _opened(path: str | Path | IO[bytes]) -> Iterator[Image.Image]:
+def _opened(path: Source) -> Iterator[_Decoder]:
     try:
-        with Image.open(path, formats=_FORMATS) as image:
-            check_pixel_count(image.height, image.width, path)
-            yield image
+        with open(path, "rb") if isinstance(path, str | Path) else nullcontext(path) as file:  # noqa: PTH123
+            header = file.read(_HEADER_BYTES)
+            file.seek(0)
+            decoder: _Decoder
+            if deep.is_tiff(header):
+                decoder = deep.Tiff(file)
+            else:
+                decoder = deep.Heic(file, path) if deep.is_heic(header) else _Pillow(file, header)
+            height, width = decoder.shape
+            check_pixel_count(height, width, path)
+            yield decoder
     except InputError:
         raise
     except FileNotFoundError:
@@ -45,59 +106,35 @@ def _opened(path: str | Path | IO[bytes]) -> Iterator[Image.Image]:
         raise InputError(f"{path} is over the limit of {MAX_PIXELS // 10**6} megapixels") from None
     except UnidentifiedImageError:
         raise InputError(f"{path} is not a picture that can be read") from None
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
+    except (*_DECODING_ERRORS, Image.DecompressionBombWarning) as error:
         raise InputError(f"{path} cannot be read: {first_line(error)}") from None
-
-
-def _orientation(image: Image.Image) -> int:
-    """Looking only where the header announces EXIF spares PNG files a full decode."""
-    if image.format == "TIFF" or not ("exif" in image.info or "xmp" in image.info):
-        return 1  # Pillow turns TIFF files by itself
-    orientation = image.getexif().get(_ORIENTATION)
-    return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
 
 
 def picture_shape(path: str | Path, upright: bool = True) -> tuple[int, int]:
     """(H, W), from the header alone."""
-    with _opened(path) as image:
-        turned = upright and 5 <= _orientation(image) <= 8
-        return image.size if turned else (image.height, image.width)
+    with _opened(path) as decoder:
+        height, width = decoder.shape
+        return (width, height) if upright and 5 <= decoder.orientation <= 8 else (height, width)
 
 
 def read_picture(
-    path: str | Path | IO[bytes], upright: bool = True, shrink: int = 1
+    path: Source, upright: bool = True, shrink: int = 1, in_srgb: bool = True
 ) -> tuple[Array, int]:
-    """(H, W) or (H, W, channels), and the divisor of `shrink` by which decoding has reduced it.
+    """(H, W, channels), and the divisor of `shrink` by which decoding has reduced it.
 
-    `upright` applies the EXIF orientation.
+    `upright` applies the EXIF orientation, and `in_srgb` the colour profile.
     """
-    with _opened(path) as image:
-        turned = upright and _orientation(image) != 1
-        width, height = image.size
+    with _opened(path) as decoder:
+        orientation, (height, width) = decoder.orientation if upright else 1, decoder.shape
         # A partial block at the edge would shift a mirrored picture.
-        usable = (
-            f for f in (8, 4, 2) if not (shrink % f or (turned and (width % f or height % f)))
-        )
-        factor = next(usable, 1)
-        if factor > 1 and image.format in ("JPEG", "MPO") and min(width, height) >= 8 * factor:
-            image.draft(None, (width // factor, height // factor))
-        done = round(width / image.width)
-        if turned:
-            ImageOps.exif_transpose(image, in_place=True)
-        return _as_array(image), done
+        blocks = (f for f in (8, 4, 2) if orientation < 2 or not (width % f or height % f))
+        picture = decoder.decode(next((f for f in blocks if not shrink % f), 1), in_srgb)
+        return _upright(picture, orientation), round(width / picture.shape[1])
 
 
-def _as_array(image: Image.Image) -> Array:
-    transparent = image.info.get("transparency")
-    if image.mode.startswith(("I", "F")):
-        levels = np.asarray(image)
-        if image.mode != "F":
-            if levels.min() < 0 or levels.max() > 65535:
-                raise ValueError("its levels do not fit 16 bits")
-            levels = levels.astype(np.uint16)
-        if transparent is None:
-            return levels
-        return np.dstack([levels, np.where(levels == transparent, 0, 65535).astype(np.uint16)])
-    has_alpha = transparent is not None or image.has_transparency_data
-    mode = ("L" if image.mode in ("1", "L", "LA", "La") else "RGB") + "A" * has_alpha
-    return np.asarray(image if image.mode == mode else image.convert(mode))
+def _upright(picture: Array, orientation: int) -> Array:
+    if not 2 <= orientation <= 8:
+        return picture
+    across = picture.swapaxes(0, 1) if orientation > 4 else picture
+    rows, columns = ((1, 1), (1, -1), (-1, -1), (-1, 1))[(orientation - 1) % 4]
+    return np.ascontiguousarray(across[::rows, ::columns])

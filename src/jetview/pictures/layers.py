@@ -1,17 +1,15 @@
 """Layers: a picture as float planes, one or three colours on black and then the object's coverage."""
 
-import math
-
 import numpy as np
-from PIL import Image
 
 from jetview import _core
+from jetview import arguments as check
 from jetview.arrays import Array, ArrayLike, Bytes, Float32, Float64
 from jetview.errors import InputError
-from jetview.kernels import arguments as check
+from jetview.pictures.colour import as_levels, split_alpha
 from jetview.pictures.files import check_pixel_count
 
-_OPAQUE = 0.999
+OPAQUE = 0.999
 
 
 def as_picture(image: ArrayLike, name: str = "image") -> Array:
@@ -27,20 +25,20 @@ def as_picture(image: ArrayLike, name: str = "image") -> Array:
     return array.reshape(*array.shape[:2], -1)
 
 
-def unpack(picture: Array, factor: int = 1) -> Float32:
-    """Layers, reduced by a whole factor. Coverage is the alpha channel, or 1."""
+def unpack(picture: Array, factor: int = 1, white: float | None = None) -> Float32:
+    """Layers, reduced by a whole factor. Coverage is the alpha channel, or 1.
+
+    With `white`, that level becomes 1 and no colour exceeds it.
+    """
+    if white and picture.dtype.kind == "f":
+        colours, alpha = split_alpha(picture)
+        picture = np.dstack([np.minimum(colours, white), alpha])
     layers = _core.unpack(picture, factor)
     if picture.dtype.kind == "f" and picture.shape[2] % 2 == 0 and (top := layers[-1].max()) > 1:
         layers /= top  # alpha that runs to 255
+    if white not in (None, 1):
+        layers[:-1] /= white
     return layers
-
-
-def as_coverage(mask: ArrayLike, name: str = "mask") -> Float32:
-    """A mask as people draw it: 0 to 1, 0 to 255, in colour, or in the alpha channel."""
-    array = np.asarray(mask)
-    layers = _core.unpack(as_picture(array if array.dtype.kind != "i" else array != 0, name), 1)
-    coverage: Float32 = layers[-1] if layers[-1].min() < _OPAQUE else layers[:-1].max(0)
-    return np.clip(coverage / max(coverage.max(), 1e-30), 0, 1)
 
 
 def isolate(
@@ -49,17 +47,15 @@ def isolate(
     coverage: Float32 | None = None,
     factor: int = 1,
     plate: Float32 | None = None,
+    white: float | None = None,
 ) -> Float32:
     """The object's layers. A given coverage comes first, then alpha, then segmentation."""
     if coverage is not None:
         if coverage.shape != picture.shape[:2]:
             raise InputError(f"{name} and its mask differ in size")
-        colours = picture[..., : 3 if picture.shape[2] > 2 else 1]
-        white = np.iinfo(picture.dtype).max if picture.dtype.kind == "u" else 1
-        alpha = coverage * white + 0.5 * (white > 1)
-        picture = np.dstack([colours, alpha.astype(picture.dtype)])
-    layers = unpack(picture, factor)
-    if coverage is not None or (picture.shape[2] % 2 == 0 and layers[-1].min() < _OPAQUE):
+        picture = np.dstack([split_alpha(picture)[0], as_levels(coverage, picture)])
+    layers = unpack(picture, factor, white)
+    if coverage is not None or (picture.shape[2] % 2 == 0 and layers[-1].min() < OPAQUE):
         found = bool(layers[-1].any() and layers[:-1].any())
     else:
         found = _core.segment(layers, plate) > 0
@@ -89,7 +85,7 @@ def grey(layers: Float32, out: Float32 | None = None) -> Float32:
     return out
 
 
-def object_box(coverage: Float32) -> Float64:
+def object_box(coverage: Array) -> Float64:
     """(2, 2): the object's least and greatest (x, y), in pixel edges."""
     covered = coverage >= 0.5 * coverage.max()
     spans = [np.flatnonzero(covered.any(axis))[[0, -1]] for axis in (0, 1)]
@@ -103,42 +99,3 @@ def to_picture(layers: Float32, alpha: bool = False) -> Bytes:
         layers = np.concatenate([layers[:-1] / np.maximum(layers[-1], 1e-6), layers[-1:]])
     planes = (np.clip(layers if alpha else layers[:-1], 0, 1) * 255 + 0.5).astype(np.uint8)
     return planes[0] if len(planes) == 1 else np.stack(list(planes), -1)
-
-
-def crop_and_zoom(layers: Float32, corner: Float64, zoom: float, shape: tuple[int, int]) -> Float32:
-    """The window that starts at `corner`, in pixel edges; black beyond the picture."""
-    height, width = shape
-    margin = 0 if zoom == 1 and (corner == np.round(corner)).all() else math.ceil(2 / min(zoom, 1))
-    left, top = (np.floor(corner).astype(int) - margin).tolist()
-    size = [math.ceil(side / zoom) + 2 * margin + (margin > 0) for side in shape]
-    source = np.zeros((len(layers), *size), np.float32)
-    part = layers[:, max(top, 0) : max(top + size[0], 0), max(left, 0) : max(left + size[1], 0)]
-    y, x = max(-top, 0), max(-left, 0)
-    source[:, y : y + part.shape[1], x : x + part.shape[2]] = part
-    if not margin:
-        return source
-    x0, y0 = corner - (left, top)
-    box = (x0, y0, x0 + width / zoom, y0 + height / zoom)
-    planes = (
-        Image.fromarray(p).resize((width, height), Image.Resampling.BICUBIC, box) for p in source
-    )
-    return _bounded(np.stack([np.asarray(plane) for plane in planes]))
-
-
-def warp(layers: Float32, inverse: Float64, shape: tuple[int, int]) -> Float32:
-    """`inverse` (2, 3) takes output pixels to input pixels; it must not shrink by much."""
-    edges = inverse.copy()
-    edges[:, 2] += 0.5 - 0.5 * inverse[:, :2].sum(1)
-    affine, cubic = Image.Transform.AFFINE, Image.Resampling.BICUBIC
-    planes = (
-        Image.fromarray(p).transform(shape[::-1], affine, edges.ravel().tolist(), cubic)
-        for p in layers
-    )
-    return _bounded(np.stack([np.asarray(plane) for plane in planes]))
-
-
-def _bounded(layers: Float32) -> Float32:
-    """Cubic filters overshoot at edges."""
-    np.clip(layers[-1], 0, 1, out=layers[-1])
-    layers[:-1] *= layers[-1] > 0
-    return layers

@@ -13,9 +13,10 @@ import numpy as np
 
 from jetview import _core
 from jetview.arrays import Bytes, Float32, Float64
-from jetview.graphs.graph import scaled_shape
+from jetview.geometry.window import Window
 from jetview.kernels.bank import GaborBank
-from jetview.pictures.layers import crop_and_zoom, object_box
+from jetview.pictures.layers import object_box
+from jetview.pictures.resampling import cut
 from jetview.recognition.features import cell_means, opponent, pooled
 
 # How much a true match may differ: in its unit vector of orientations, in the logarithm of its
@@ -74,7 +75,7 @@ def pattern_of(layers: Float32, bank: GaborBank) -> Pattern:
     box = object_box(layers[-1])
     corner = box[0] - _CELL
     size = np.minimum(np.ceil((box[1] - corner) / _CELL).astype(int) + 1, _LARGEST)
-    layers = crop_and_zoom(layers, corner, 1, (_CELL * size[1], _CELL * size[0]))
+    layers = cut(layers, Window(corner, 1, (_CELL * size[1], _CELL * size[0])))
     channels, covered = opponent(layers), cell_means(layers[-1, :, :, None], _CELL)[..., 0]
     colours = _colours(channels)
     # On a backdrop nearer to the object than black is, the outline does not drown all else.
@@ -165,12 +166,10 @@ class Detector:
 
     def _slide(self, layers: Float32, size: float) -> tuple[Float64, Float64]:
         """Each view's best strength at this size, and its corner."""
-        shape = scaled_shape(layers.shape[1:], 1 / size)
-        if min(shape) < 2 * _CELL:
+        window = Window.whole(layers.shape[1:], 1 / size)
+        if min(window.shape) < 2 * _CELL:
             return np.full(len(self._counts), -np.inf), self._corners
-        channels = opponent(crop_and_zoom(layers, np.zeros(2), 1 / size, shape))[
-            : 1 if self._is_grey else 3
-        ]
+        channels = opponent(cut(layers, window))[: 1 if self._is_grey else 3]
         colours, known = _colours(channels), slice(1 if len(channels) == 1 else 3)
         evidence = np.vstack(
             [

@@ -6,8 +6,10 @@ from functools import cache
 import numpy as np
 
 from jetview.arrays import Float32, Float64
+from jetview.geometry.window import Window
 from jetview.kernels.bank import GaborBank
-from jetview.pictures.layers import crop_and_zoom, grey, object_box
+from jetview.pictures.layers import grey, object_box
+from jetview.pictures.resampling import cut
 
 PORTRAIT_SIDE, PORTRAIT_CELL = 128, 8
 
@@ -44,9 +46,9 @@ def portrait(layers: Float32, bank: GaborBank) -> tuple[Float32, Float64]:
     box = object_box(layers[-1])
     side = float(np.diff(box, axis=0).max())
     image = np.stack([grey(layers), layers[-1]])
-    image = crop_and_zoom(
-        image, box.mean(0) - side / 2, PORTRAIT_SIDE / side, (PORTRAIT_SIDE,) * 2
-    )[0]
+    image = cut(image, Window(box.mean(0) - side / 2, PORTRAIT_SIDE / side, (PORTRAIT_SIDE,) * 2))[
+        0
+    ]
     image /= max(float(np.sqrt((image**4).sum() / max((image**2).sum(), 1e-30))) / 0.75, 1e-30)
     brightness = cell_means(image[..., None], PORTRAIT_CELL)
     return np.dstack([np.sqrt(pooled(image, bank, PORTRAIT_CELL)), brightness]), box

@@ -8,10 +8,11 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from jetview.arrays import ArrayLike
-from jetview.files import replacing
-from jetview.graphs.graph import rescale
+from jetview.files import check_not_input, replacing
+from jetview.geometry.window import Window
 from jetview.pictures.files import read_picture
 from jetview.pictures.layers import as_picture, to_picture, unpack
+from jetview.pictures.white import white_level
 from jetview.recognition.match import Match
 
 _SIDE, _CAPTION, _COLUMNS = 384, 26, 4
@@ -24,6 +25,8 @@ def save_matches(
     path: str | os.PathLike[str],
 ) -> None:
     """A panel for each: the box, the vertices that agree (turquoise) and those that do not (orange)."""
+    files = [Path(image) for image in images if isinstance(image, str | os.PathLike)]
+    check_not_input(Path(path), files, "figure")
     columns, rows = min(_COLUMNS, len(matches)), -(-len(matches) // _COLUMNS)
     sheet = Image.new("RGB", (columns * _SIDE, rows * (_SIDE + _CAPTION)))
     for place, (match, image) in enumerate(zip(matches, images, strict=True)):
@@ -39,21 +42,22 @@ def save_matches(
 
 def _panel(match: Match, image: ArrayLike) -> Image.Image:
     picture = as_picture(image)
-    zoom, layers = (
-        _SIDE / max(picture.shape[:2]),
-        unpack(picture, max(1, max(picture.shape[:2]) // (2 * _SIDE))),
-    )
-    size = (max(1, round(picture.shape[1] * zoom)), max(1, round(picture.shape[0] * zoom)))
+    window = Window.whole(picture.shape, _SIDE / max(picture.shape[:2]))
+    layers = unpack(picture, max(1, max(picture.shape[:2]) // (2 * _SIDE)), white_level([picture]))
     panel = Image.new("RGB", (_SIDE, _SIDE + _CAPTION))
-    panel.paste(Image.fromarray(to_picture(layers / max(layers[:-1].max(), 1e-9))).resize(size))
+    panel.paste(Image.fromarray(to_picture(layers)).resize(window.shape[::-1]))
     draw, caption = ImageDraw.Draw(panel), "unknown"
     if match.box is not None:
-        draw.rectangle(rescale(np.array(match.box), zoom).tolist(), outline=_AGREES)
+        draw.rectangle(
+            window.to_window(np.reshape(match.box, (2, 2))).ravel().tolist(), outline=_AGREES
+        )
         caption = (
             f"{match.name}: pan {match.pan:.1f}, tilt {match.tilt:.1f}, score {match.score:.2f}"
         )
     if match.points is not None and match.agreeing is not None:
-        for point, agrees in zip(rescale(match.points, zoom).tolist(), match.agreeing, strict=True):
+        for point, agrees in zip(
+            window.to_window(match.points).tolist(), match.agreeing, strict=True
+        ):
             draw.circle(point, 2, fill=_AGREES if agrees else _DIFFERS)
     draw.rectangle((0, _SIDE, *panel.size), fill="black")
     draw.text((6, _SIDE + 4), caption, fill="white", font_size=15)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jetview import arguments as check
 from jetview.arrays import ArrayLike, Bools, Float64
-from jetview.kernels import arguments as check
 
 _ROBUST_ROUNDS = 5
 _RIDGE = 1e-13  # makes the solve a pseudo-inverse where the visible points leave a direction free

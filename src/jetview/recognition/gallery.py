@@ -3,20 +3,23 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from jetview import arguments as check
 from jetview.arrays import Array, ArrayLike, Float32, Float64
+from jetview.capture.capture import WORKING_EXTENT
 from jetview.errors import InputError
-from jetview.graphs.graph import rescale, scaled_shape
-from jetview.kernels import arguments as check
+from jetview.geometry.window import Window
 from jetview.kernels.bank import GaborBank, job_bank
 from jetview.model.model import Model
 from jetview.parallel import Workers
 from jetview.pictures.files import read_picture
-from jetview.pictures.layers import as_picture, crop_and_zoom, grey, isolate, unpack
+from jetview.pictures.layers import as_picture, grey, isolate, unpack
+from jetview.pictures.resampling import cut
+from jetview.pictures.white import white_level
 from jetview.recognition.alignment import Alignment, Query, align
 from jetview.recognition.detection import Detector, Pattern, pattern_of
 from jetview.recognition.features import portrait
@@ -24,7 +27,6 @@ from jetview.recognition.match import Match
 from jetview.recognition.resemblance import Resemblance
 from jetview.recognition.shortlist import Shortlist, gist
 from jetview.recognition.subjects import ModelSubject, Placement, Subject, ViewsSubject
-from jetview.views.capture import WORKING_EXTENT
 from jetview.views.viewset import View, ViewSet
 
 # The agreement that tells a known object from others: of all vertices where the object is isolated,
@@ -52,13 +54,6 @@ class _Study(NamedTuple):
     resemblance: Resemblance | None
 
 
-class _Frame(NamedTuple):
-    """Where a query's working pixels lie in the picture."""
-
-    zoom: float
-    corner: Float64
-
-
 class Gallery:
     """Objects by name: each a `Model`, or a `ViewSet` of a few labelled views."""
 
@@ -78,6 +73,7 @@ class Gallery:
                     f"{name!r} must be a Model or a ViewSet, got {type(source).__name__}"
                 )
         self.names, self._bank = list(objects), job_bank(bank)
+        self.files = [name for source in objects.values() for name in source.files]
         with Workers(threads) as workers:
             studies = workers.map(self._study, objects.values())
         self._subjects = [study.subject for study in studies]
@@ -96,7 +92,7 @@ class Gallery:
             views.append((placement, box))
             portraits.append(cells)
             patterns.append(pattern_of(layers, self._bank))
-        poses = np.array([placement[:2] for placement, _ in views])
+        poses = np.array([placement.pose for placement, _ in views])
         resemblance = (
             Resemblance(portraits, poses, self._bank) if isinstance(source, ViewSet) else None
         )
@@ -121,9 +117,10 @@ class Gallery:
         if isinstance(image, str | os.PathLike):
             image = read_picture(os.fspath(image))[0]
         picture = as_picture(image.image if isinstance(image, View) else image)
-        matches = self._isolated(picture, verify) if _has_plain_border(picture) else []
+        white = white_level([picture])
+        matches = self._isolated(picture, white, verify) if _has_plain_border(picture) else []
         if max((match.score for match in matches), default=0) < max(threshold, 0.5):
-            matches += self._searched(picture, verify)
+            matches += self._searched(picture, white, verify)
         best = {match.name: match for match in sorted(matches, key=lambda match: match.score)}
         ranked = sorted(best.values(), key=lambda match: -match.score)
         if not ranked or ranked[0].score < threshold:
@@ -132,11 +129,11 @@ class Gallery:
             )
         return replace(ranked[0], runners_up=tuple(ranked[1 : 1 + _RUNNERS_UP]))
 
-    def _isolated(self, picture: Array, verify: bool) -> list[Match]:
+    def _isolated(self, picture: Array, white: float | None, verify: bool) -> list[Match]:
         """For an object that segmentation can lift from its backdrop."""
         factor = max(1, max(picture.shape[:2]) // (2 * _SEARCHED_SIDE))
         try:
-            layers = isolate(picture, "image", factor=factor)
+            layers = isolate(picture, "image", factor=factor, white=white)
         except InputError:
             return []
         cells, box = portrait(layers, self._bank)
@@ -145,7 +142,8 @@ class Gallery:
             tuple((box * factor - 0.5).ravel().tolist()),
         )
         shortlist = np.argsort(np.minimum.reduceat(distances, self._firsts[:-1]))[:_SHORTLIST]
-        close_up = cache(partial(self._close_up, layers, box, factor))
+        window, reduced = _close_up(box), Window.reduced(picture.shape, factor)
+        query = cache(lambda: Query(grey(cut(layers, window)), self._bank, isolated=True))
         matches, tries = [], _SHORTLIST_ALIGNED
         for number in shortlist.tolist():
             name, own = self.names[number], slice(*self._firsts[number : number + 2])
@@ -154,41 +152,33 @@ class Gallery:
                 distance, pan, tilt = resemblance.compare(cells)
                 matches.append(Match(name, _score(distance, resemblance.allowed), pan, tilt, edges))
             elif tries:
-                query, frame = close_up()
-                seen = (box * factor - frame.corner) * frame.zoom
-                found = self._refined(query, number, _laid_on(known, seen), verify)
+                found = self._refined(
+                    query(), number, _laid_on(known, window.to_window(box - 0.5) + 0.5), verify
+                )
                 tries = 0 if found and found.whole > _CERTAIN else tries - 1
                 matches += (
-                    [self._match(name, found, _score(1 - found.whole, 1 - _WHOLE_AGREES), frame)]
+                    [
+                        self._match(
+                            name,
+                            found,
+                            _score(1 - found.whole, 1 - _WHOLE_AGREES),
+                            reduced.then(window),
+                        )
+                    ]
                     if found
                     else []
                 )
             else:  # a runner-up by its looks alone, which never suffice
-                pan, tilt, _ = known.placement
-                matches.append(
-                    Match(
-                        name,
-                        0.4 * _score(distances[own].min(), 0.05),
-                        float(pan),
-                        float(tilt),
-                        edges,
-                    )
-                )
+                score = 0.4 * _score(distances[own].min(), 0.05)
+                pan, tilt = known.placement.pose
+                matches.append(Match(name, score, pan, tilt, edges))
         return matches
 
-    def _close_up(self, layers: Float32, box: Float64, factor: int) -> tuple[Query, _Frame]:
-        size = box[1] - box[0]
-        zoom = 1.0 if 0.65 < size.max() / WORKING_EXTENT < 1.3 else WORKING_EXTENT / size.max()
-        corner = np.floor(box[0] - _MARGIN / zoom)
-        width, height = (size * zoom + 2 * _MARGIN).astype(int).tolist()
-        image = grey(crop_and_zoom(layers, corner, zoom, (height, width)))
-        return Query(image, self._bank, isolated=True), _Frame(zoom / factor, corner * factor)
-
-    def _searched(self, picture: Array, verify: bool) -> list[Match]:
+    def _searched(self, picture: Array, white: float | None, verify: bool) -> list[Match]:
         zoom = min(self._scale, _SEARCHED_SIDE / max(picture.shape[:2]))
-        factor, frame = max(1, int(0.5 / zoom)), _Frame(zoom, np.zeros(2))
-        layers = crop_and_zoom(
-            unpack(picture, factor), frame.corner, zoom * factor, scaled_shape(picture.shape, zoom)
+        factor, window = max(1, int(0.5 / zoom)), Window.whole(picture.shape, zoom)
+        layers = cut(
+            unpack(picture, factor, white), window.within(Window.reduced(picture.shape, factor))
         )
         query, tried = Query(grey(layers), self._bank, isolated=False), []
         for sighting in self._detector.find(layers, _SIGHTINGS):
@@ -207,7 +197,7 @@ class Gallery:
             if found := self._refined(query, number, placement, verify):
                 matches.append(
                     self._match(
-                        self.names[number], found, _score(1 - found.part, 1 - _PART_AGREES), frame
+                        self.names[number], found, _score(1 - found.part, 1 - _PART_AGREES), window
                     )
                 )
         return matches
@@ -229,21 +219,20 @@ class Gallery:
         return found
 
     @staticmethod
-    def _match(name: str, found: Alignment, score: float, frame: _Frame) -> Match:
+    def _match(name: str, found: Alignment, score: float, window: Window) -> Match:
         box, points = (
-            rescale(values, 1 / frame.zoom) + frame.corner for values in (found.box, found.points)
+            tuple(window.to_picture(found.box).ravel().tolist()),
+            window.to_picture(found.points),
         )
-        pan, tilt, _ = found.placement
-        return Match(
-            name,
-            score,
-            float(pan),
-            float(tilt),
-            tuple(box.ravel().tolist()),
-            (),
-            points,
-            found.agreeing,
-        )
+        pan, tilt = found.placement.pose
+        return Match(name, score, pan, tilt, box, (), points, found.agreeing)
+
+
+def _close_up(box: Float64) -> Window:
+    """The object at about the size that jets suit."""
+    extent = float(np.diff(box, axis=0).max())
+    zoom = 1.0 if 0.65 < extent / WORKING_EXTENT < 1.3 else WORKING_EXTENT / extent
+    return Window.around(box, zoom, _MARGIN)
 
 
 def _laid_on(known: _Known, box: Float64) -> Placement:

@@ -9,7 +9,7 @@ from jetview.kernels.bank import GaborBank
 from jetview.model.model import Model, load_model
 from jetview.recognition.gallery import Gallery
 from jetview.views.layouts.common import natural_order, visible_names
-from jetview.views.loading import is_capture, load_views, object_names
+from jetview.views.loading import is_capture, is_one_capture, load_views, name_of, object_names
 from jetview.views.viewset import ViewSet
 
 PathLike = str | os.PathLike[str]
@@ -20,11 +20,12 @@ def load_gallery(
 ) -> Gallery:
     """Each path is a `.jv` model, a capture (of one object or of several), or a folder of those.
 
-    Objects are named after their files or folders, or as their capture names them.
+    Objects are named after their files or folders, or as their capture names them. Where a
+    folder has a model and a capture of one name, the model is used.
     """
     objects: dict[str, Model | ViewSet] = {}
     for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        for name, source in _objects_in(Path(path)):
+        for name, source in _objects_in(Path(os.path.normpath(Path(path).expanduser().absolute()))):
             if name in objects:
                 raise InputError(f"{path} holds a second object named {name!r}; rename one")
             objects[name] = source
@@ -32,25 +33,33 @@ def load_gallery(
 
 
 def _objects_in(path: Path) -> Iterator[tuple[str, Model | ViewSet]]:
-    inner = (
-        [path / name for name in sorted(visible_names(path), key=natural_order)]
-        if path.is_dir()
-        else []
-    )
-    if path.suffix.lower() == ".jv":
+    if _is_model(path):
         yield path.stem, load_model(path)
-    elif models := [file for file in inner if file.suffix.lower() == ".jv"]:
-        yield from ((file.stem, load_model(file)) for file in models)
-    elif names := [name for name in object_names(path) if name]:
-        yield from ((name, load_views(path, name)) for name in names)
-    elif path.is_dir() and not is_capture(path):
-        if not (captures := [folder for folder in inner if is_capture(folder)]):
-            raise InputError(f"{path} holds neither models nor views")
-        for capture in captures:
-            yield from _objects_in(capture)
+        return
+    names = sorted(visible_names(path), key=natural_order) if path.is_dir() else []
+    models = {file.stem: file for name in names if _is_model(file := path / name)}
+    captures = list(_captures_in(path, names))
+    if not (models or captures):
+        raise InputError(f"{path} holds neither models nor views")
+    yield from ((name, load_model(file)) for name, file in models.items())
+    for name, capture, member in captures:
+        if name not in models:  # a model stands for the capture that it is named after
+            yield name, load_views(capture, member)
+
+
+def _is_model(path: Path) -> bool:
+    return path.suffix.lower() == ".jv" and not path.is_dir()
+
+
+def _captures_in(path: Path, names: list[str]) -> Iterator[tuple[str, Path, str | None]]:
+    """Each object's name, its capture, and its name there if that holds several."""
+    if members := [name for name in object_names(path) if name]:
+        yield from ((name, path, name) for name in members)
+    elif not path.is_dir() or is_one_capture(path):
+        yield name_of(path), path, None
     else:
-        folder = path.resolve() if path.is_dir() else path.resolve().parent
-        yield (
-            (folder.name if path.is_dir() or path.stem.lower() == "views" else path.stem),
-            load_views(path),
-        )
+        for inner in (path / name for name in names):
+            if is_capture(inner) and (
+                inner.is_file() or object_names(inner) or is_one_capture(inner)
+            ):
+                yield from _captures_in(inner, [])

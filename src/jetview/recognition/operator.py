@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jetview import arguments as check
 from jetview.arrays import ArrayLike, Bools, Float64
-from jetview.kernels import arguments as check
 from jetview.recognition.fitting import Queries, as_queries, fit, relative_residual
 from jetview.recognition.view_space import RIGID_RANK, ROUNDING, ViewSpace
 
@@ -125,7 +125,7 @@ class RecognitionOperator:
         return self.space.rigidity(self._coordinates(self._queries(points, weights), robust))
 
     def apply(self, points: ArrayLike, weights: ArrayLike | None = None) -> Float64:
-        """(..., N, 2): L applied to x and to y; a view with coefficients a gives sum(a) q."""
+        """(..., N, 2): L applied to x and to y; a view with the `coefficients` a gives sum(a) q."""
         sums, rest = self._split(self._queries(points, weights))
         return (sums * self.q.T + rest).mT
 

@@ -7,27 +7,30 @@ from typing import NamedTuple
 import numpy as np
 
 from jetview.arrays import Float32, Float64
+from jetview.capture.working import WorkingViews
 from jetview.geometry.camera import Camera, rotation_from_angles
+from jetview.geometry.pose import Pose
+from jetview.geometry.window import Window
 from jetview.model.model import Model
 from jetview.model.placement import spread_views
-from jetview.pictures.layers import crop_and_zoom, object_box
+from jetview.pictures.layers import object_box
+from jetview.pictures.resampling import cut
 from jetview.views.viewset import ViewSet
-from jetview.views.working import WorkingViews
 
 _RING_STEP, _SPHERE_STEP = 10.0, 12.0  # degrees between the views that a model is known by
 _MOST_VIEWS = 200
+_MARGIN = 4  # working pixels
 
 
 class Placement(NamedTuple):
-    pan: float
-    tilt: float
+    pose: Pose
     camera: Camera  # in working pixels
 
 
 class ModelSubject:
     def __init__(self, model: Model) -> None:
         self._model, self._orbit = model, model.contents.orbit
-        self.sense, self.scale = self._orbit.sense, model.contents.scale
+        self.scale = model.contents.scale
         self.freedom = 1 if self._orbit.is_ring else 2
         vertices = model.contents.surface.vertices
         self._hull = vertices[:: 1 + len(vertices) // 400]
@@ -49,40 +52,39 @@ class ModelSubject:
             )
             for pan in np.arange(count) * 360 / count:
                 if orbit.covers(pan, tilt):
-                    placement = Placement(
-                        pan, tilt, orbit.camera(pan, tilt)[0].resampled(self.scale)
+                    pose, camera = (
+                        Pose(float(pan), float(tilt)),
+                        orbit.camera(pan, tilt)[0].resampled(self.scale),
                     )
-                    low_corner, high_corner = self.bounds(placement)
-                    placement = placement._replace(
-                        camera=placement.camera.resampled(1, np.floor(low_corner) - 4)
+                    window = Window.around(self.bounds(Placement(pose, camera)), margin=_MARGIN)
+                    camera = window.camera(camera)
+                    yield (
+                        Placement(pose, camera),
+                        self._model.draw(camera, window.shape, self.scale),
                     )
-                    width, height = (high_corner - low_corner + 10).astype(int).tolist()
-                    yield placement, self._model.draw(placement.camera, (height, width), self.scale)
 
-    def bounds(self, placement: Placement) -> tuple[Float64, Float64]:
+    def bounds(self, placement: Placement) -> Float64:
         seen = placement.camera.project(self._hull)
-        return seen.min(0), seen.max(0)
+        return np.array([seen.min(0), seen.max(0)])
 
     def draw(self, placement: Placement, shape: tuple[int, int]) -> tuple[Float32, Float32]:
         """Layers, and depth."""
         maps = np.empty((3, *shape), np.float32)
         return self._model.draw(placement.camera, shape, self.scale, maps), maps[0]
 
-    def turned(self, placement: Placement, pan: float, tilt: float) -> tuple[float, float, Float64]:
-        """The nearest pose that is covered, and its rotation."""
+    def turned(self, placement: Placement, pan: float, tilt: float) -> Placement:
+        """With the camera's own angles grown by these, as far as the capture covers."""
         orbit = self._orbit
-        pan, tilt = orbit.nearest_covered(float(pan), float(tilt))
-        return (
-            pan,
-            tilt,
-            rotation_from_angles(orbit.sense * pan, tilt + orbit.tilt_offset, orbit.roll),
+        pose = orbit.nearest_covered(*orbit.angles.turned(placement.pose, pan, tilt))
+        return Placement(
+            pose, replace(placement.camera, rotation=orbit.angles.rotation(pose, orbit.roll))
         )
 
 
 class ViewsSubject:
     """Its views are used as they are, so a placement can only shift and scale one of them."""
 
-    sense, freedom = 1, 0
+    freedom = 0
 
     def __init__(self, views: ViewSet) -> None:
         pan, tilt = views.pan, views.tilt
@@ -91,28 +93,23 @@ class ViewsSubject:
         self._views = {}
         for view in np.sort(chosen).tolist():
             layers = working.layers(view)
-            self._views[float(pan[view]), float(tilt[view])] = layers
+            self._views[Pose(float(pan[view]), float(tilt[view]))] = layers
 
     def known_views(self) -> Iterator[tuple[Placement, Float32]]:
         camera = replace(Camera.from_angles(0, 0, (1, 1)), principal=np.full(2, -0.5))
-        return ((Placement(*pose, camera), layers) for pose, layers in self._views.items())
+        return ((Placement(pose, camera), layers) for pose, layers in self._views.items())
 
-    def bounds(self, placement: Placement) -> tuple[Float64, Float64]:
-        low, high = (
-            object_box(self._views[placement[:2]][-1]) * placement.camera.scale
-            + placement.camera.principal
-        )
-        return low, high
+    def bounds(self, placement: Placement) -> Float64:
+        box: Float64 = object_box(self._views[placement.pose][-1]) * placement.camera.scale
+        return box + placement.camera.principal
 
     def draw(self, placement: Placement, shape: tuple[int, int]) -> tuple[Float32, Float32]:
         zoom = float(placement.camera.scale[0])
-        layers = crop_and_zoom(
-            self._views[placement[:2]], -(placement.camera.principal + 0.5) / zoom, zoom, shape
-        )
-        return layers, np.zeros(shape, np.float32)
+        window = Window(-(placement.camera.principal + 0.5) / zoom, zoom, shape)
+        return cut(self._views[placement.pose], window), np.zeros(shape, np.float32)
 
-    def turned(self, placement: Placement, pan: float, tilt: float) -> tuple[float, float, Float64]:
-        return placement.pan, placement.tilt, placement.camera.rotation
+    def turned(self, placement: Placement, pan: float, tilt: float) -> Placement:
+        return placement
 
 
 Subject = ModelSubject | ViewsSubject

@@ -1,13 +1,13 @@
 """The space that the x and y coordinate vectors of an object's views span."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 
+from jetview import arguments as check
 from jetview.arrays import ArrayLike, Float64
 from jetview.errors import InputError
-from jetview.kernels import arguments as check
+from jetview.once import once
 
 RIGID_RANK = 4  # X, Y, Z and 1
 ROUNDING = 1e-6  # relative; points often come as float32
@@ -58,21 +58,10 @@ class ViewSpace:
         """(..., 2, 2 V): the smallest coefficients of `vectors` that reach these coordinates."""
         return np.asarray(coordinates[..., :-1] / self._strengths @ self._mixtures)
 
-    @cached_property
-    def independent(self) -> list[int]:
-        """Which rank - 1 of `vectors` are the furthest from depending on each other."""
-        left, chosen = self.vectors @ self.basis.T, []
-        for _ in range(self.rank - 1):
-            chosen.append(int(np.square(left).sum(1).argmax()))
-            pivot = left[chosen[-1]]
-            left = left - np.outer(left @ pivot, pivot / (pivot @ pivot))
-        return sorted(chosen)
-
-    @cached_property
+    @once
     def summing(self) -> Float64:
-        """(rank,): takes coordinates to the sum of the `independent` vectors' coefficients."""
-        chosen = self.vectors[self.independent] @ self.basis[:-1].T
-        return np.append(np.linalg.solve(chosen, np.ones(len(chosen))), 0)
+        """(rank,): takes coordinates to the sum of their `combination`."""
+        return np.asarray(self.combination(np.eye(self.rank)).sum(1))
 
     def rigidity(self, coordinates: Float64) -> Float64:
         """(..., 2): (|a|^2 - |b|^2) and 2 a.b, over |a|^2 + |b|^2, in the object's own axes."""
@@ -83,7 +72,7 @@ class ViewSpace:
         size = np.where(aa + bb > 0, aa + bb, np.nan)
         return np.stack([(aa - bb) / size, 2 * ab / size], -1)
 
-    @cached_property
+    @once
     def _metric(self) -> Float64:
         """The symmetric G for which every model view has a'Ga = b'Gb and a'Gb = 0."""
         if self.rank != RIGID_RANK:

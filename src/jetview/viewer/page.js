@@ -32,7 +32,7 @@ async function draw() {
 }
 
 function turn(byPan, byTilt) {
-  pan += byPan * model.sense;
+  pan += byPan;
   tilt += byTilt;
   draw();
 }

@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from jetview.graphs.graph import rescale
-from jetview.kernels import arguments as check
+from jetview import arguments as check
+from jetview.geometry.window import Window
 from jetview.model.model import Model
 
 MODES = ("picture", "graph", "reconstruction")
@@ -24,7 +24,7 @@ def show(model: Model, pan: float, tilt: float, mode: str) -> Image.Image:
         return Image.fromarray(levels.astype(np.uint8)).resize(
             picture.size, Image.Resampling.BICUBIC
         )
-    draw, points = ImageDraw.Draw(picture), rescale(graph.points, zoom)
+    draw, points = ImageDraw.Draw(picture), Window.whole(model.shape, zoom).to_window(graph.points)
     for ends in points[graph.edges]:
         draw.line(ends.ravel().tolist(), fill=(46, 230, 214))
     for point in points.tolist():

@@ -10,7 +10,9 @@ from importlib import resources
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from jetview.kernels import arguments as check
+from jetview import arguments as check
+from jetview.errors import first_line
+from jetview.geometry.pose import Pose
 from jetview.model.model import Model
 from jetview.viewer.pictures import show
 
@@ -24,7 +26,13 @@ class Viewer(ThreadingHTTPServer):
     """Port 0 takes a free one."""
 
     def __init__(self, model: Model, name: str, port: int = 0) -> None:
-        super().__init__(("127.0.0.1", check.whole_number(port, "port", 0, 65535)), _Handler)
+        try:
+            super().__init__(("127.0.0.1", check.whole_number(port, "port", 0, 65535)), _Handler)
+        except OSError as error:
+            advice = "choose another with --port, or leave that out to take a free one"
+            raise OSError(
+                error.errno, f"port {port} cannot be used ({first_line(error)}); {advice}"
+            ) from None
         self.model, self.name = model, name
 
     @property
@@ -55,7 +63,6 @@ class _Handler(BaseHTTPRequestHandler):
                 "name": self.server.name,
                 "samples": len(model.samples),
                 "tilt": orbit.usual_tilt,
-                "sense": orbit.sense,
                 "roll": math.radians(orbit.roll),
             }
             return self._reply(json.dumps(facts).encode(), "application/json")
@@ -66,7 +73,8 @@ class _Handler(BaseHTTPRequestHandler):
             wanted = (
                 check.number_within(float(query.get(a, 0)), a, -1e6, 1e6) for a in ("pan", "tilt")
             )
-            pan, tilt = orbit.nearest_covered(*wanted)
+            # The page turns the camera; the pose that it is told has the capture's own angles.
+            pan, tilt = orbit.nearest_covered(*orbit.angles.turned(Pose(0, 0), *wanted))
             show(model, pan, tilt, query.get("mode", "picture")).save(
                 buffer := io.BytesIO(), "JPEG", quality=95, subsampling=0
             )

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from jetview.files import replacing
+from jetview.arguments import instance_of
+from jetview.capture.working import WorkingViews
+from jetview.files import check_not_input, replacing
 from jetview.geometry.camera import rotation_from_angles
 from jetview.geometry.paths import neighbours
-from jetview.graphs.bundle import LONGEST_TURN
-from jetview.graphs.graph import SPACING, Lattice, rescale
-from jetview.kernels.arguments import instance_of
+from jetview.geometry.window import Window
+from jetview.graphs.graph import SPACING, Lattice
+from jetview.graphs.tracker import LONGEST_TURN
 from jetview.views.viewset import ViewSet
-from jetview.views.working import WorkingViews
 
 _NEAR = 15  # degrees within which a view counts as covering a direction
 _SHEET_VIEWS, _SHEET_COLUMNS, _TILE = 48, 8, 192
@@ -40,7 +41,7 @@ def summarise(views: ViewSet) -> dict[str, Any]:
         "colour": views.capture.survey.colours == 3,
         "object_extent": views.capture.extent,
         "working_scale": views.capture.zoom,
-        "cameras": views.poses.note,
+        "cameras": str(views.calibration),
         "perspective": bool(np.isfinite(views.cameras.distance).any()),
         "pan": [float(pans[0]), float(pans[-1])],
         "tilt": [float(views.tilt.min()), float(views.tilt.max())],
@@ -82,8 +83,12 @@ def save_contact_sheet(
 ) -> None:
     """Up to 48 working views with their grids; what was taken for backdrop is purple."""
     working = WorkingViews(instance_of(views, ViewSet, "views").capture, views.cameras)
-    lattice, zoom = Lattice(working.shape, spacing), _TILE / max(working.shape)
-    size = (round(working.shape[1] * zoom), round(working.shape[0] * zoom))
+    check_not_input(Path(path), views.files, "sheet")
+    lattice, to_tile = (
+        Lattice(working.shape, spacing),
+        Window.whole(working.shape, _TILE / max(working.shape)),
+    )
+    size = to_tile.shape[::-1]
     order = np.lexsort((views.pan, views.tilt.round()))
     shown = order[
         np.linspace(0, len(views), min(len(views), _SHEET_VIEWS), endpoint=False).astype(int)
@@ -99,7 +104,7 @@ def save_contact_sheet(
             (255 * colours.clip(0, 1)).astype(np.uint8).transpose(1, 2, 0)
         ).resize(size)
         draw = ImageDraw.Draw(tile)
-        for x, y in rescale(lattice.on(layers[-1]), zoom):
+        for x, y in to_tile.to_window(lattice.on(layers[-1])):
             draw.rectangle((x, y, x + 1, y + 1), fill=(0, 255, 220))
         draw.text((3, 2), f"{views.pan[view]:.0f}, {views.tilt[view]:.0f}", fill="white")
         sheet.paste(tile, (place % columns * (size[0] + 2), place // columns * (size[1] + 2)))

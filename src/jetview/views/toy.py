@@ -2,16 +2,16 @@
 
 import colorsys
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from jetview import _core
+from jetview import arguments as check
 from jetview.arrays import Array, ArrayLike, Bytes, Float32
+from jetview.calibration.stated import Stated
 from jetview.geometry.camera import Camera
-from jetview.kernels import arguments as check
+from jetview.once import once
 from jetview.pictures.layers import to_picture
-from jetview.views.poses import Stated
 from jetview.views.viewset import ViewSet
 
 _SIDE = 128  # the toy fills a picture of this many world units
@@ -35,7 +35,7 @@ class Toy:
 
     seed: int = 0
 
-    @cached_property
+    @once
     def _parts(self) -> Float32:
         random, rows = np.random.default_rng(self.seed), []
         for centre, half_axes, lean in _PARTS:

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
 
+from jetview import arguments as check
 from jetview.arrays import Array, ArrayLike, Float32, Float64, Indices
+from jetview.calibration.calibrate import calibrate
+from jetview.calibration.result import Calibration
+from jetview.calibration.stated import Stated
+from jetview.capture.capture import Capture, check_view_count
 from jetview.errors import InputError
 from jetview.geometry.camera import Camera, angle_between, rotation_from_angles
-from jetview.kernels import arguments as check
+from jetview.once import once
 from jetview.pictures.frames import ArrayFrame, FileFrame, Frame
 from jetview.pictures.layers import as_picture
-from jetview.views.capture import Capture, check_view_count
-from jetview.views.poses import Poses, Stated, settle_poses
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +46,12 @@ class ViewSet:
         stated: Stated,
         source: str,
         layout: str,
+        other_files: Sequence[str] = (),
     ) -> None:
         check_view_count(len(frames), source)
         self.capture = Capture(frames, shape)
         self.shape, self.source, self.layout = shape, source, layout
-        self.stated = stated
+        self.stated, self._other_files = stated, other_files
         self._whole: tuple[ViewSet, Indices] | None = None
 
     @classmethod
@@ -96,27 +99,26 @@ class ViewSet:
             )
         return cls(frames, shape, stated, "the arrays", "arrays")
 
-    @cached_property
-    def poses(self) -> Poses:
+    @once
+    def calibration(self) -> Calibration:
         if self._whole is None:
-            return settle_poses(self.capture, self.stated)
+            return calibrate(self.capture, self.stated)
         whole, chosen = self._whole
-        cameras, pan, tilt, sense, note = whole.poses
-        return Poses(cameras[chosen], pan[chosen], tilt[chosen], sense, note)
+        return whole.calibration.subset(chosen)
 
     @property
     def cameras(self) -> Camera:
         """One camera per view, in the pixels of the pictures as given."""
-        return self.poses.cameras
+        return self.calibration.cameras
 
     @property
     def pan(self) -> Float64:
         """Degrees in [0, 360)."""
-        return self.stated.pan if self.stated.labelled else self.poses.pan
+        return self.stated.pan if self.stated.labelled else self.calibration.pan
 
     @property
     def tilt(self) -> Float64:
-        return self.poses.tilt if self.stated.tilt is None else self.stated.tilt
+        return self.calibration.tilt if self.stated.tilt is None else self.stated.tilt
 
     @property
     def names(self) -> list[str]:
@@ -124,9 +126,16 @@ class ViewSet:
 
     @property
     def files(self) -> list[str]:
-        """Every file that the views are read from."""
+        """Every file of the capture, whether these views are read from it or not."""
+        if self._whole:
+            return self._whole[0].files
+        return [self.source, *self._other_files, *self.picture_files]
+
+    @property
+    def picture_files(self) -> list[str]:
+        """The pictures and masks that these views are read from."""
         frames = [frame for frame in self.capture.frames if isinstance(frame, FileFrame)]
-        return [self.source, *(name for f in frames for name in (f.name, f.mask) if name)]
+        return [name for f in frames for name in (f.name, f.mask, f.usable) if name]
 
     def nearest(self, pan: float, tilt: float | None = None) -> int:
         """The index of the view closest to this pose; without `tilt`, closest in pan."""
@@ -158,6 +167,8 @@ class ViewSet:
         frame, layers = self.capture.frames[int(index)], self.capture.layers(int(index))
         picture = frame.read(1)[0]
         image = picture[..., 0] if picture.shape[2] == 1 else picture
+        if (white := self.capture.survey.white) not in (None, 1):  # jets keep the given levels
+            layers = np.concatenate([layers[:-1] * white, layers[-1:]])
         return View(frame.name, image, layers[-1], self.cameras[index], layers, self.capture.zoom)
 
     def __iter__(self) -> Iterator[View]:

@@ -11,7 +11,9 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
 }
-helper: Callable[[Any], Any] = numba.njit(**_OPTIONS)
+# A helper that is left as a call is bound to one copy of its code after compiling and to another
+# after loading from the cache, and the two may round differently.
+helper: Callable[[Any], Any] = numba.njit(forceinline=True, **_OPTIONS)
 
 
 def number(dtype: str) -> Any:

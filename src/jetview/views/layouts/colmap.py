@@ -3,17 +3,23 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from jetview.arrays import Float64
+from jetview.capture.capture import check_view_count
 from jetview.errors import InputError, first_line, optional_import
+from jetview.geometry.distortion import BrownConrady, Distortion, FieldOfView
 from jetview.pictures.files import picture_shape
 from jetview.pictures.frames import FileFrame
-from jetview.views.capture import check_view_count
-from jetview.views.layouts.common import Layout, calibrated, natural_order
+from jetview.views.layouts.calibrated import Shot, calibrated_layout, matrix_for_copy
+from jetview.views.layouts.common import Layout, natural_order
 
 FILE_STEMS = ("cameras", "images", "points3D")
-_WIDE_LENSES = ("FISHEYE", "EQUIRECTANGULAR", "EUCM")
+_POLYNOMIAL_MODELS = (
+    "SIMPLE_PINHOLE",
+    "PINHOLE",
+    "SIMPLE_RADIAL",
+    "RADIAL",
+    "OPENCV",
+    "FULL_OPENCV",
+)
 
 
 def is_model(folder: Path) -> bool:
@@ -48,27 +54,30 @@ def read_colmap(model: Path) -> Layout:
     check_view_count(len(images), model)
     folder = _picture_folder(model, images[0].name)
     masks = _masks(folder, [image.name for image in images])
-    # COLMAP's poses refer to the pixels as stored, whatever EXIF says.
-    frames = [FileFrame(str(folder / i.name), masks.get(i.name), upright=False) for i in images]
-    shape = picture_shape(frames[0].name, upright=False)
-    matrices = np.array([_intrinsics(model, scene.cameras[i.camera_id], shape) for i in images])
-    poses = np.array([image.cam_from_world().matrix() for image in images])
-    return Layout("COLMAP", frames, calibrated(model, matrices, poses[..., :3], poses[..., 3]))
+    shots = []
+    for image in images:
+        # COLMAP's poses refer to the pixels as stored, whatever EXIF says.
+        frame = FileFrame(str(folder / image.name), masks.get(image.name), upright=False)
+        camera, shape = scene.cameras[image.camera_id], picture_shape(frame.name, upright=False)
+        try:
+            distortion = _distortion(camera)
+            matrix = matrix_for_copy(
+                camera.calibration_matrix(), (camera.width, camera.height), shape
+            )
+        except ValueError as error:
+            raise InputError(f"{model}, {image.name}: {error}") from None
+        shots.append(Shot(frame, shape, matrix, distortion, image.cam_from_world().matrix()))
+    return calibrated_layout("COLMAP", model, shots)
 
 
-def _intrinsics(model: Path, lens: Any, shape: tuple[int, int]) -> Float64:
-    """COLMAP puts pixel centres at halves, and may state the lens for a larger copy."""
-    if any(word in lens.model.name for word in _WIDE_LENSES):
-        raise InputError(f"{model} has a {lens.model.name} camera; undistort the pictures first")
-    zoom_x, zoom_y = shape[1] / max(lens.width, 1), shape[0] / max(lens.height, 1)
-    if abs(zoom_x / zoom_y - 1) > 0.03:
-        raise InputError(
-            f"{model} has a camera of {lens.width} x {lens.height} pixels, "
-            f"but the pictures are {shape[1]} x {shape[0]}"
-        )
-    matrix: Float64 = lens.calibration_matrix() * [[zoom_x], [zoom_y], [1]]
-    matrix[:2, 2] -= 0.5
-    return matrix
+def _distortion(camera: Any) -> Distortion:
+    kind, extra = camera.model.name, camera.params[camera.extra_params_idxs()].tolist()
+    if kind == "FOV":
+        return FieldOfView(*extra)
+    if kind not in _POLYNOMIAL_MODELS:
+        raise ValueError(f"its camera is {kind}; undistort the pictures first")
+    k1, k2, p1, p2, k3, *rational = extra + [0.0] * (8 - len(extra))
+    return BrownConrady((k1, k2, k3), (p1, p2), tuple(rational))
 
 
 def _masks(pictures: Path, names: list[str]) -> dict[str, str]:

@@ -3,18 +3,18 @@
 import os
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jetview.arrays import Float64
+from jetview.calibration.stated import Stated
+from jetview.capture.capture import MAX_VIEWS
 from jetview.errors import InputError, first_line
-from jetview.geometry.rig import normalise_rig
 from jetview.pictures.files import SUFFIXES
 from jetview.pictures.frames import Frame
-from jetview.views.capture import MAX_VIEWS
-from jetview.views.poses import Stated
 
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]  # those that spreadsheets save
 _LARGEST_TEXT = 256 << 20
 _MOST_FILES = 25 * MAX_VIEWS  # a folder may hold many objects
 
@@ -23,7 +23,8 @@ class Layout(NamedTuple):
     name: str
     frames: Sequence[Frame]
     stated: Stated
-    shape: tuple[int, int] | None = None  # if the frames are not files
+    shape: tuple[int, int] | None = None  # if the reader has had to find it
+    unused: Sequence[str] = ()  # pictures that are listed but are no view of this object
 
 
 def natural_order(name: str) -> list[Any]:
@@ -52,14 +53,17 @@ def pictures_among(names: list[str]) -> list[str]:
 
 
 def read_text(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
     try:
         if path.stat().st_size > _LARGEST_TEXT:
             raise InputError(f"{path} is over the limit of {_LARGEST_TEXT >> 20} MB")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+        text = from_bytes(path.read_bytes(), threshold=1, cp_isolation=_ENCODINGS).best()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {first_line(error)}") from None
+    if text is None:
+        raise InputError(f"{path} is not text; save it as UTF-8")
+    return str(text)
 
 
 def beside(listing: Path, name: str) -> str:
@@ -82,14 +86,12 @@ def choose_object(names: Collection[str], wanted: str | int | None, source: Path
     raise InputError(f"{source} has no object {wanted!r}; it has {listed}")
 
 
-def calibrated(
-    source: Path, matrices: Float64, rotations: Float64, translations: Float64
-) -> Stated:
-    if len(rotations) < 2:
-        raise InputError(f"{source} has too few views: {len(rotations)}")
-    if not (matrices[..., [0, 1], [0, 1]] > 0).all():
-        raise InputError(f"{source}: a focal length is not positive")
-    try:
-        return Stated.from_cameras(normalise_rig(matrices, rotations, translations))
-    except ValueError as error:
-        raise InputError(f"{source}: {error}") from None
+def common_shape(names: Sequence[str], shapes: Sequence[tuple[int, int]]) -> tuple[int, int]:
+    usual = Counter(shapes).most_common(1)[0][0]
+    for name, shape in zip(names, shapes, strict=True):
+        if shape != usual:
+            raise InputError(
+                f"{name} is {shape[1]} x {shape[0]} pixels, "
+                f"but the other views are {usual[1]} x {usual[0]}"
+            )
+    return usual

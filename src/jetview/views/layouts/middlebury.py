@@ -4,10 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from jetview.capture.capture import check_view_count
 from jetview.errors import InputError
+from jetview.pictures.files import picture_shape
 from jetview.pictures.frames import FileFrame
-from jetview.views.capture import check_view_count
-from jetview.views.layouts.common import Layout, beside, calibrated, pictures_among, read_text
+from jetview.views.layouts.calibrated import Shot, calibrated_layout
+from jetview.views.layouts.common import Layout, beside, common_shape, pictures_among, read_text
 
 _NUMBERS = 21
 
@@ -32,6 +34,11 @@ def read_middlebury(path: Path) -> Layout:
         frames.append(FileFrame(beside(path, name), upright=False))
     if lines[0][1].isdigit() and int(lines[0][1]) != len(rows):
         raise InputError(f"{path} announces {lines[0][1]} views but lists {len(rows)}")
-    table = np.array(rows).reshape(-1, _NUMBERS)
-    matrices, rotations = table[:, :9].reshape(-1, 3, 3), table[:, 9:18].reshape(-1, 3, 3)
-    return Layout("Middlebury", frames, calibrated(path, matrices, rotations, table[:, 18:]))
+    check_view_count(len(rows), path)
+    names = [frame.name for frame in frames]
+    shape = common_shape(names, [picture_shape(name, upright=False) for name in names])
+    shots = [
+        Shot(frame, shape, k.reshape(3, 3), None, np.column_stack([r.reshape(3, 3), t]))
+        for frame, (k, r, t) in zip(frames, (np.split(row, [9, 18]) for row in rows), strict=True)
+    ]
+    return calibrated_layout("Middlebury", path, shots)

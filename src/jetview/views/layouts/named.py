@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from jetview.calibration.stated import Stated
 from jetview.errors import InputError
 from jetview.pictures.frames import FileFrame
 from jetview.views.layouts.common import Layout, choose_object
-from jetview.views.poses import Stated
 
 Matches = list[re.Match[str]]
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from jetview.arrays import Float64, Indices
+from jetview.calibration.stated import Stated
+from jetview.capture.capture import check_view_count
 from jetview.errors import InputError
 from jetview.pictures.frames import FileFrame
-from jetview.views.capture import check_view_count
 from jetview.views.layouts.common import Layout, pictures_among, visible_names
 from jetview.views.layouts.turn import is_open, is_repeat, thumbnail
-from jetview.views.poses import Stated
 
 _MASK_SUFFIX = re.compile(r"[._-]mask$", re.IGNORECASE)
 

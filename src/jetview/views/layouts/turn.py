@@ -7,13 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jetview.arrays import Array, Float32, Indices
+from jetview.arrays import Array, Float32, Float64, Indices
 from jetview.pictures.layers import grey, unpack
 
 _THUMBNAIL = 48
 _SAME = 0.3  # of one step's change
 _OPEN = 2.5  # likewise
 _PAUSE = 0.15  # likewise
+_LONGEST_PADDING, _FEWEST_PADDINGS = (
+    2,
+    3,
+)  # repeats in a row, and rows of them, that pad a frame rate
 _PAIRS = 12  # of frames, that are compared at each lag
 # Mismatches, as shares of the change between unrelated poses.
 _CERTAIN, _PLAUSIBLE = 0.12, 0.2
@@ -45,15 +49,43 @@ def is_open(first: Float32, second: Float32, before_last: Float32, last: Float32
     return _change(last, first) > _OPEN * max(_change(first, second), _change(before_last, last))
 
 
-def moving_frames(thumbnails: Float32) -> Indices:
-    """All frames but those that repeat the one before, as at a pause or a change of frame rate."""
+def moving_frames(thumbnails: Float32, times: Float64) -> tuple[Indices, Float64]:
+    """The frames that do not repeat the one before, and for how long the table has turned at each.
+
+    A pause does not count. Repeats that only pad the frame rate do, shared among the steps nearby.
+    """
     steps = np.array([_change(*pair) for pair in pairwise(thumbnails)])
     # Compression leaves a little change between repeats, and a plain side changes little too.
     least = _PAUSE * np.quantile(steps, 0.8) if len(steps) else 0
-    return np.flatnonzero(np.r_[True, steps > least])
+    moving = np.flatnonzero(np.r_[True, steps > least])
+    intervals, repeats = np.diff(times)[moving[1:] - 1], np.diff(moving) - 1
+    padded = np.flatnonzero((repeats > 0) & (repeats <= _LONGEST_PADDING))
+    if len(padded) >= _FEWEST_PADDINGS:
+        usual_gap = int(np.ceil(np.median(np.diff(padded))))
+        padding = np.diff(times[moving]) - intervals
+        for last, step in pairwise([-1, *padded.tolist()]):
+            count = step - last if last >= 0 and step - last <= usual_gap + 1 else usual_gap
+            intervals[max(step + 1 - count, 0) : step + 1] += padding[step] / count
+        if len(intervals) - step <= usual_gap + 1:  # the video ends before its next repeat
+            intervals[step + 1 :] += padding[step] / usual_gap
+    return moving, np.r_[0, intervals.cumsum()]
 
 
-def frames_per_turn(thumbnails: Float32) -> float | None:
+def time_per_turn(thumbnails: Float32, times: Float64) -> float | None:
+    """None if the sequence stops short of a turn."""
+    intervals = np.diff(times)
+    ticks = np.linspace(0, times[-1], 1 + round(times[-1] / np.quantile(intervals, 0.8)))
+    places = np.interp(ticks, times, np.arange(len(times)))
+    before = np.minimum(places.astype(int), len(times) - 2)
+    share = (places - before).astype(np.float32)[:, None, None]
+    steady = thumbnails[before] * (1 - share) + thumbnails[before + 1] * share
+    period = _frames_per_turn(steady)
+    if period == len(steady):  # the end joins the start
+        return float(times[-1] + np.median(intervals[-3:]))
+    return period and period * float(ticks[1])
+
+
+def _frames_per_turn(thumbnails: Float32) -> float | None:
     """To a fraction of a frame; None if the sequence stops short of a turn.
 
     A nearly symmetric object almost comes back after part of a turn, so a doubtful return gives

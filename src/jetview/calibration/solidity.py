@@ -7,7 +7,7 @@ import numpy as np
 from jetview import _core
 from jetview.arrays import Float32
 from jetview.geometry.camera import Camera
-from jetview.geometry.lens import lens_of
+from jetview.geometry.screen import screen_of
 
 _SIDE = 40
 _UNLIT = np.array([[1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 1]], np.float32)
@@ -15,7 +15,7 @@ _UNLIT = np.array([[1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 1]], np.float32)
 
 def uncovered_share(cameras: Camera, coverages: Sequence[Float32], radius: float) -> float:
     """The share of the silhouettes' area that their visual hull, within `radius`, fails to cover."""
-    lenses = [lens_of(camera) for camera in cameras]
+    lenses = [screen_of(camera) for camera in cameras]
     units = 1 / cameras.scale.mean(1)
     maps = [
         (lens, _core.outline_distance(c, unit))

@@ -1,4 +1,4 @@
-"""Checks what users pass and brings it to the form that backends take."""
+"""Checks what users pass and brings it to the form that the rest takes."""
 
 import math
 import operator
@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from jetview.arrays import Array, ArrayLike, Float64, Jets
-from jetview.kernels.backend import MODES
 
 Kind = TypeVar("Kind")
 
@@ -46,10 +45,6 @@ def instance_of(value: Any, kind: type[Kind], name: str) -> Kind:
     if not isinstance(value, kind):
         raise TypeError(f"{name} must be a {kind.__name__}, got {type(value).__name__}")
     return value
-
-
-def border_mode(mode: Any) -> str:
-    return one_of(mode, "mode", MODES)
 
 
 def check_size(height: int, width: int, name: str) -> None:

@@ -8,13 +8,15 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from jetview.arrays import Bytes, Float32, Float64
+from jetview.capture.capture import Capture
 from jetview.geometry.camera import Camera
-from jetview.geometry.lens import screen_matrix
+from jetview.geometry.pose import Pose
+from jetview.geometry.screen import screen_matrix
+from jetview.geometry.window import Window
 from jetview.model.cutout import Cutout
 from jetview.model.surface import Surface
 from jetview.pictures.filters import blur, fill_in, least_around
-from jetview.pictures.frames import Frame
-from jetview.pictures.layers import crop_and_zoom, unpack
+from jetview.pictures.resampling import cut
 
 BACKDROP_SIDE = 32
 _QUALITY = 93
@@ -28,14 +30,12 @@ class Sample:
     encoded: bytes  # the object's colours, continued beyond its outline
     camera: Camera  # for those pixels
     backdrop: Bytes  # (3, side, side), stretched over the whole frame
-    pose: tuple[float, float]  # its pan and tilt, as the capture labels them
+    pose: Pose
 
     @classmethod
-    def of(
-        cls, cutout: Cutout, backdrop: Bytes, pose: tuple[float, float], white: float
-    ) -> "Sample":
+    def of(cls, cutout: Cutout, backdrop: Bytes, pose: Pose) -> "Sample":
         coverage = cutout.layers[-1]
-        colours = fill_in(cutout.layers[:-1] * (coverage / np.float32(white)), coverage**2)
+        colours = fill_in(cutout.layers[:-1] * coverage, coverage**2)
         colours += np.float32(_SHARPENING) * (colours - blur(colours))
         levels = (255 * colours.clip(0, 1) + 0.5).astype(np.uint8)
         buffer = io.BytesIO()
@@ -84,13 +84,14 @@ class Sample:
         return np.asarray(image), matrix
 
 
-def backdrop_of(frame: Frame, cutout: Cutout, white: float) -> Bytes:
+def backdrop_of(capture: Capture, view: int, cutout: Cutout) -> Bytes:
     """What is behind the object, coarsely. Alpha means that there is nothing."""
-    picture, done = frame.read(cutout.factor)
-    layers = unpack(picture, cutout.factor // done)
+    layers = capture.whole(view, cutout.factor)
     if layers[-1].min() < 0.999:
         return np.zeros((3, BACKDROP_SIDE, BACKDROP_SIDE), np.uint8)
-    covered = crop_and_zoom(cutout.layers[-1:], -cutout.corner, 1, layers.shape[1:])[0]
+    covered = cut(
+        cutout.layers[-1:], Window.reduced(capture.shape, cutout.factor).within(cutout.window)
+    )[0]
     layers *= least_around(covered == 0)
     small = np.array(
         [
@@ -98,8 +99,6 @@ def backdrop_of(frame: Frame, cutout: Cutout, white: float) -> Bytes:
             for plane in layers
         ]
     )
-    colours = np.broadcast_to(
-        fill_in(small[:-1], small[-1]) / white, (3, BACKDROP_SIDE, BACKDROP_SIDE)
-    )
+    colours = np.broadcast_to(fill_in(small[:-1], small[-1]), (3, BACKDROP_SIDE, BACKDROP_SIDE))
     levels: Bytes = (255 * colours.clip(0, 1) + 0.5).astype(np.uint8)
     return levels

@@ -11,7 +11,7 @@ from jetview import _core
 from jetview.arrays import Float32, Float64
 from jetview.errors import InputError
 from jetview.geometry.camera import Camera, angle_between
-from jetview.geometry.lens import lens_of
+from jetview.geometry.screen import screen_of
 from jetview.model.cutout import Cutout
 from jetview.model.placement import spread_views
 from jetview.model.surface import Surface
@@ -89,7 +89,7 @@ def _touches_frame(cutout: Cutout) -> bool:
 
 def _silhouette(margin: int, cutout: Cutout) -> tuple[Float32, Float32]:
     coverage, unit = np.pad(cutout.layers[-1], margin), float(1 / cutout.camera.scale.mean())
-    return lens_of(cutout.camera.resampled(1, -margin)), _core.outline_distance(coverage, unit)
+    return screen_of(cutout.camera.resampled(1, -margin)), _core.outline_distance(coverage, unit)
 
 
 def _carve(silhouettes: Maps, votes: int, grid: Grid, threads: int) -> Float32:
@@ -178,7 +178,7 @@ def _features(cutout: Cutout, gain: float) -> tuple[Float32, Float32]:
         *np.broadcast_to(colours - smooth, (3, *colours.shape[1:])),
         0.1 * colours.sum(0) * 3 / len(colours),
     ]
-    return lens_of(cutout.camera), np.stack(planes, -1) * np.float32(gain)
+    return screen_of(cutout.camera), np.stack(planes, -1) * np.float32(gain)
 
 
 def _depth_maps(

@@ -5,7 +5,7 @@ import os
 from functools import cache
 from pathlib import Path
 
-from jetview.kernels.arguments import whole_number
+from jetview.arguments import whole_number
 
 _MOST_THREADS = 1024
 

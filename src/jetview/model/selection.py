@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jetview.arrays import Float32, Float64, Indices
+from jetview.arrays import Bools, Float32, Float64, Indices
 from jetview.geometry.camera import Camera
+from jetview.geometry.pose import Pose
 from jetview.model.cutout import Cutout, cut_out
 from jetview.model.painter import Painter, Texture
 from jetview.model.placement import place_samples
-from jetview.model.samples import Sample, backdrop_of
+from jetview.model.sample import Sample, backdrop_of
 from jetview.model.surface import Surface
 from jetview.parallel import Workers
 from jetview.pictures.layers import unpack
@@ -20,7 +21,6 @@ from jetview.views.viewset import ViewSet
 
 _SOFTNESSES = (1.0, 1.5, 2.2, 3.2, 4.5)
 _SOFTNESS_VIEWS, _QUALITY_VIEWS = 8, 48
-_WINDOW = 0.75  # of the object's extent, on each side of its centre
 
 
 class Choice(NamedTuple):
@@ -34,17 +34,7 @@ def psnr(squared_errors: Sequence[float] | Float64) -> Float64:
     return decibels
 
 
-def _white_level(views: ViewSet, cutouts: Sequence[Cutout]) -> float:
-    """16-bit files often hold 10 or 12 bits, and floats may run to 255 or beyond."""
-    peak = max(float(cutout.layers[:-1].max()) for cutout in cutouts)
-    if peak >= 2:
-        return max(peak, 255)
-    if peak > 0.26 or views.capture.frames[0].read(8)[0].dtype == np.uint8:
-        return 1
-    return float(2.0 ** math.ceil(math.log2(max(peak, 1e-6)) - 0.01))
-
-
-class Sampler:
+class Selector:
     """`candidates` are evenly spread views, and `cutouts` those views at a size that is quick to draw."""
 
     def __init__(
@@ -60,16 +50,15 @@ class Sampler:
         self._reduction, self._workers, self.surface = reduction, workers, surface
         self._towards = views.cameras.towards[candidates]
         self._made: dict[int, tuple[Sample, Texture]] = {}
-        self._white = _white_level(views, cutouts)
 
     def _sample(self, place: int) -> tuple[Sample, Texture]:
         if place not in self._made:
             views, view, cutout = self._views, int(self._candidates[place]), self._cutouts[place]
-            backdrop = backdrop_of(views.capture.frames[view], cutout, self._white)
+            backdrop = backdrop_of(views.capture, view, cutout)
             if cutout.factor != self._reduction:
                 cutout = cut_out(views.capture, view, views.cameras[view], self._reduction)
             sample = Sample.of(
-                cutout, backdrop, (float(views.pan[view]), float(views.tilt[view])), self._white
+                cutout, backdrop, Pose(float(views.pan[view]), float(views.tilt[view]))
             )
             self._made[place] = (
                 sample,
@@ -83,7 +72,7 @@ class Sampler:
 
     def drawn(self, painter: Painter, cutout: Cutout, camera: Camera) -> tuple[Float32, Float32]:
         """The colours on black as drawn from `camera`, and as they are in the cutout."""
-        colours = cutout.layers[:-1] / self._white
+        colours = cutout.layers[:-1]
         picture = painter.paint(camera, colours.shape[1:], len(colours), None, 1)
         return unpack(picture)[:-1], colours
 
@@ -147,16 +136,17 @@ class Sampler:
             )
         )
 
-    def _picture(self, view: int) -> tuple[Camera, Float32]:
-        picture, done = self._views.capture.frames[view].read(self._reduction)
-        colours = unpack(picture, self._reduction // done)[:-1] / self._white
-        return self._views.cameras[view].resampled(1 / self._reduction), colours
+    def _picture(self, view: int) -> tuple[Camera, Float32, Bools]:
+        colours = self._views.capture.whole(view, self._reduction)[:-1]
+        return (
+            self._views.cameras[view].resampled(1 / self._reduction),
+            colours,
+            self._views.capture.layers(view, self._reduction)[-1] > 0,
+        )
 
-    def _miss(self, painter: Painter, camera: Camera, colours: Float32) -> float:
+    def _miss(self, painter: Painter, camera: Camera, colours: Float32, on_object: Bools) -> float:
         shape, channels = colours.shape[1:], len(self._cutouts[0].layers) - 1
         picture = painter.paint(camera, shape, channels, painter.backdrop(camera, shape), 1)
-        # A wide empty backdrop would flatter the figure.
-        centre = camera.project(self.surface.vertices.mean(0)[None])[0, ::-1]
-        reach = _WINDOW * self._views.capture.extent / self._reduction
-        rows, columns = (slice(max(0, round(c - reach)), round(c + reach) + 1) for c in centre)
-        return float(np.mean((unpack(picture)[:-1] - colours)[:, rows, columns] ** 2))
+        # The empty backdrop would flatter the figure.
+        on_object = on_object | (self.surface.draw(camera, shape)[1] > 0)
+        return float(np.mean((unpack(picture)[:-1] - colours)[:, on_object] ** 2))

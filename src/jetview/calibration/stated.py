@@ -1,15 +1,12 @@
-"""From what a layout states about its views to a camera for each."""
+"""What a layout states about the poses of its views."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from jetview.arrays import ArrayLike, Float64, Indices
 from jetview.errors import InputError
 from jetview.geometry.camera import Camera
-from jetview.views.capture import Capture
-from jetview.views.ring import check_stated, fit_ring
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +39,12 @@ class Stated:
                 )
             return np.broadcast_to(array, count).copy()
 
-        pans = 360 * np.arange(count) / count if pan is None else column(pan, "pan") % 360
+        pans = 360 * np.arange(count) / count if pan is None else column(pan, "pan")
+        if labelled and _look_like_radians(pans):
+            raise InputError(
+                f"every pan is between {pans.min():.3g} and {pans.max():.3g}, as if in radians; "
+                "give the angles in degrees"
+            )
         tilts = None if tilt is None else column(tilt, "tilt")
         if tilts is not None and np.abs(tilts).max() > 90:
             raise InputError(
@@ -51,7 +53,7 @@ class Stated:
         if tilts is None and roll is not None:
             raise InputError("roll needs tilt as well; without both, a ring's cameras are fitted")
         return cls(
-            pans,
+            pans % 360,
             tilts,
             None if roll is None else column(roll, "roll"),
             labelled=labelled and pan is not None,
@@ -68,25 +70,8 @@ class Stated:
         )
 
 
-class Poses(NamedTuple):
-    cameras: Camera
-    pan: Float64
-    tilt: Float64
-    sense: int  # a camera's own pan is `sense` times the view's
-    note: str  # what was fitted or assumed, for users
-
-
-def settle_poses(capture: Capture, stated: Stated) -> Poses:
-    if stated.cameras is not None:
-        return Poses(stated.cameras, stated.pan, stated.cameras.tilt, 1, "calibrated")
-    if stated.tilt is None:
-        cameras, sense, note = fit_ring(capture, stated.pan)
-        tilt = cameras.tilt
-    else:
-        tilt, roll = stated.tilt, 0 * stated.tilt if stated.roll is None else stated.roll
-        cameras, sense, note = check_stated(capture, np.column_stack([stated.pan, tilt, roll]))
-    if sense < 0:
-        note += "; the object turns the other way"
-    if stated.labelled:
-        return Poses(cameras, stated.pan, tilt, sense, note)
-    return Poses(cameras, sense * stated.pan % 360, tilt, 1, note)
+def _look_like_radians(pans: Float64) -> bool:
+    """A turn of a few degrees in all would show nothing of an object."""
+    distinct = np.unique(pans)
+    within_a_turn = np.abs(distinct).max() <= 2 * np.pi + 0.01 and np.ptp(distinct) > 1
+    return bool(len(distinct) > 3 and within_a_turn and (distinct % 0.5).any())

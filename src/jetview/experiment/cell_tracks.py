@@ -1,4 +1,4 @@
-"""Many graphs tracked together, each along its own path through views with known cameras."""
+"""The graphs of many cells tracked together, predicted along the epipolar lines of their views."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -7,12 +7,12 @@ import numpy as np
 
 from jetview.arrays import Array, Bools, Float64, Indices, Jets
 from jetview.geometry.camera import Camera, turn_between
-from jetview.graphs.search import AGREEMENT, RIDGE, search
+from jetview.graphs.tracker import EVERY, LONGEST_TURN, Rows, VertexTracker
 from jetview.kernels import similarity
 from jetview.kernels.backend import Matches
 from jetview.kernels.bank import GaborBank
+from jetview.kernels.responses import Responses
 
-LONGEST_TURN = 21.0  # degrees between two views, beyond which jets no longer resemble each other
 # A graph's mean phase agreement: about 0.3 between unrelated views, above 0.5 between neighbours.
 _TRACKED = 0.44
 
@@ -22,8 +22,8 @@ class Vertices(NamedTuple):
     jets: Jets
 
 
-class Stage(NamedTuple):
-    """What all bundles of one job share. Cameras are in working pixels."""
+class Setup(NamedTuple):
+    """What all cells of one job share. Cameras are in working pixels."""
 
     bank: GaborBank
     cameras: Camera
@@ -32,37 +32,35 @@ class Stage(NamedTuple):
     threshold: float
 
 
-class Bundle:
+class CellTracks:
     """Graph g starts in paths[g, 0] and visits the next `lengths[g]` views of its row.
 
     It stops at the last good view when its mean magnitude similarity to the start graph falls
-    below the stage's threshold, or when a step cannot be tracked.
+    below the setup's threshold, or when a step cannot be tracked.
     """
 
     def __init__(
-        self, stage: Stage, starts: Sequence[Vertices], paths: Indices, lengths: Indices
+        self, setup: Setup, starts: Sequence[Vertices], paths: Indices, lengths: Indices
     ) -> None:
-        self._stage, self._paths, self._lengths = stage, paths, lengths.copy()
+        self._setup, self._paths, self._lengths = setup, paths, lengths.copy()
         self._counts = np.array([len(graph.points) for graph in starts])
         self._offsets = np.r_[0, self._counts.cumsum()]
-        self._origins = np.concatenate([graph.points for graph in starts])
-        self.points, self.jets = self._origins.copy(), np.concatenate([g.jets for g in starts])
-        self._looks = similarity.unit(np.abs(self.jets)) if stage.threshold > 0 else None
-        self._velocity = np.zeros_like(self.points)
-        rotations = stage.cameras.rotation[paths]
+        self._tracker = VertexTracker(*map(np.concatenate, zip(*starts, strict=True)))
+        self._looks = similarity.unit(np.abs(self._tracker.jets)) if setup.threshold > 0 else None
+        rotations = setup.cameras.rotation[paths]
         self._turns = turn_between(rotations[:, 1:], rotations[:, :-1])
         self.steps = np.zeros(len(starts), np.intp)
         self.untrackable: Bools = np.zeros(len(starts), bool)
-        self.valid: Bools = np.ones(len(self.points), bool)
 
-    @property
-    def finished(self) -> bool:
-        return bool((self.steps >= self._lengths).all())
+    def vertices(self, graph: int) -> Vertices:
+        """Where the graph has got to."""
+        rows = self._rows(graph)
+        return Vertices(self._tracker.points[rows], self._tracker.jets[rows])
 
-    def rows(self, graph: int) -> slice:
+    def _rows(self, graph: int) -> slice:
         return slice(self._offsets[graph], self._offsets[graph + 1])
 
-    def advance(self, responses: Mapping[int, Any]) -> None:
+    def advance(self, responses: Mapping[int, Responses]) -> None:
         """Takes every step that the views at hand allow."""
         while True:
             waiting = np.flatnonzero(self.steps < self._lengths)
@@ -78,16 +76,14 @@ class Bundle:
     def _stop(self, graphs: Indices, untrackable: Any) -> None:
         self._lengths[graphs], self.untrackable[graphs] = self.steps[graphs], untrackable
 
-    def _vertices_of(self, graphs: Indices) -> Any:
+    def _vertices_of(self, graphs: Indices) -> Rows:
         if len(graphs) == len(self._counts):
-            return slice(None)
+            return EVERY
         return np.flatnonzero(np.isin(np.arange(len(self._counts)), graphs).repeat(self._counts))
 
-    def _step(self, graphs: Indices, views: list[Any]) -> None:
+    def _step(self, graphs: Indices, views: list[Responses]) -> None:
         rows, counts = self._vertices_of(graphs), self._counts[graphs]
-        found = self._match(
-            graphs, rows, views, np.arange(len(graphs), dtype=np.int32).repeat(counts)
-        )
+        found = self._seek(graphs, rows, views)
 
         def per_graph(values: Array) -> Array:
             means: Array = (
@@ -95,51 +91,45 @@ class Bundle:
             )
             return means
 
-        agreeing = found.agreement >= AGREEMENT
         failed = stopped = per_graph(found.agreement) < _TRACKED
         if self._looks is not None:
             looks = np.abs(found.jets)
             alike = np.vecdot(looks, self._looks[rows]) / np.maximum(found.strength, 1e-30)
-            stopped = failed | (per_graph(alike) < self._stage.threshold)
+            stopped = failed | (per_graph(alike) < self._setup.threshold)
         if stopped.any():
             self._stop(graphs[stopped], failed[stopped])
             kept, graphs = ~stopped.repeat(counts), graphs[~stopped]
-            rows, agreeing = self._vertices_of(graphs), agreeing[kept]
+            rows = self._vertices_of(graphs)
             found = Matches(*(column[kept] for column in found))  # type: ignore[arg-type]
-        self._velocity[rows] = (found.points - self.points[rows]) * agreeing[:, None]
-        self.valid[rows] &= agreeing
+        self._tracker.accept(found, rows)
         self.steps[graphs] += 1
-        if isinstance(rows, slice):
-            self.points, self.jets = found.points, found.jets
-        else:
-            self.points[rows], self.jets[rows] = found.points, found.jets
 
-    def _match(self, graphs: Indices, rows: Any, views: list[Any], view_of: Indices) -> Matches:
-        bank, points, targets = self._stage.bank, self.points[rows], self.jets[rows]
-        sweep = self._stage.radius * np.radians(self._turns[graphs, self.steps[graphs]].max())
-        if sweep < 0.75 * bank.reach:
-            guesses = points + self._velocity[rows]
+    def _seek(self, graphs: Indices, rows: Rows, views: list[Responses]) -> Matches:
+        tracker, steps, reach = self._tracker, self.steps[graphs], self._setup.bank.reach
+        view_of = np.arange(len(graphs), dtype=np.int32).repeat(self._counts[graphs])
+        sweep = self._setup.radius * np.radians(self._turns[graphs, steps].max())
+        if sweep < 0.75 * reach:
             # With a prediction, one solve is close enough to carry on from; a path's ends get more.
-            steps = self.steps[graphs]
             rounds = 2 if steps.min() == 0 or (steps + 1 == self._lengths[graphs]).any() else 1
-            return bank.kernels.match(views, view_of, guesses, targets, rounds, RIDGE, 1)
-        tries = 3 if self.steps[graphs].all() else 2 * int(sweep / (0.8 * bank.reach)) + 3
+            guesses = tracker.points[rows] + tracker.velocity[rows]
+            return tracker.seek(views, guesses, rows, view_of, rounds)
+        tries = 3 if steps.all() else 2 * int(sweep / (0.8 * reach)) + 3
         seeds = np.concatenate([self._seeds(graph, tries) for graph in graphs.tolist()])
-        return search(bank, views, view_of, seeds, targets, self._origins[rows], view_of)
+        return tracker.seek(views, seeds, rows, view_of)
 
     def _seeds(self, graph: int, tries: int) -> Float64:
         """(N, tries, 2) on each vertex's epipolar line: over the object's depth at the first step,
         and later around the depth that the track so far implies."""
-        stage, rows, step = self._stage, self.rows(graph), self.steps[graph]
+        setup, rows, step = self._setup, self._rows(graph), self.steps[graph]
         start, here, there = self._paths[graph, [0, step, step + 1]]
-        camera, points = stage.cameras[here], self.points[rows]
-        heights = np.linspace(-1, 1, tries)[:, None] * stage.radius / camera.scale[0]
-        line = stage.cameras[there].project(camera.unproject(points, heights))
+        camera, points = setup.cameras[here], self._tracker.points[rows]
+        heights = np.linspace(-1, 1, tries)[:, None] * setup.radius / camera.scale[0]
+        line = setup.cameras[there].project(camera.unproject(points, heights))
         if step:
-            predicted = stage.bank.kernels.positions(
-                np.stack([self._origins[rows], points]),
-                stage.projections[[start, here]],
-                stage.projections[[there]],
+            predicted = setup.bank.kernels.positions(
+                np.stack([self._tracker.origins[rows], points]),
+                setup.projections[[start, here]],
+                setup.projections[[there]],
                 np.array([[0.0, 1.0]]),
             )
             line = predicted + 0.3 * (line - line[tries // 2])

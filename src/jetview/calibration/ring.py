@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jetview.arrays import Float32, Float64, Indices, Jets
-from jetview.geometry.adjustment import (
+from jetview.arrays import Float32, Float64, Indices
+from jetview.calibration.adjustment import (
     Fit,
     adjust_at_tilt,
     adjust_ring,
@@ -14,19 +14,23 @@ from jetview.geometry.adjustment import (
     guess_rings,
     outline_miss,
 )
+from jetview.calibration.outline_constraints import extreme_points
+from jetview.calibration.result import Calibration
+from jetview.calibration.solidity import uncovered_share
+from jetview.calibration.stated import Stated
+from jetview.calibration.track_constraints import PointTracks
+from jetview.calibration.turntable import SHARED, Turntable
+from jetview.capture.capture import Capture
+from jetview.capture.working import WorkingViews
 from jetview.geometry.camera import Camera, turn_between, wrap_degrees
-from jetview.geometry.outline_constraints import extreme_points
 from jetview.geometry.paths import neighbours, walk
-from jetview.geometry.solidity import uncovered_share
-from jetview.geometry.track_constraints import PointTracks
-from jetview.geometry.turntable import SHARED, Turntable
-from jetview.graphs.bundle import LONGEST_TURN
+from jetview.geometry.pose import AngleMap
 from jetview.graphs.graph import Lattice
-from jetview.graphs.search import RIDGE, disc_offsets, search
+from jetview.graphs.search import disc_offsets
+from jetview.graphs.tracker import LONGEST_TURN, VertexTracker
 from jetview.kernels.bank import GaborBank, job_bank
+from jetview.kernels.responses import Responses
 from jetview.pictures.layers import grey
-from jetview.views.capture import Capture
-from jetview.views.working import WorkingViews
 
 _ARC = 36.0  # degrees that each track spans
 _MOST_FRAMES, _MOST_STARTS, _MOST_ADJUSTED = 180, 36, 400
@@ -40,34 +44,18 @@ _MISALIGNED = (
 _WIDE, _NARROW = job_bank(None), GaborBank(scales=3, sigma=3.5, tolerance=1e-3)
 
 
-class Found(NamedTuple):
-    cameras: Camera
-    sense: int  # a camera's own pan is `sense` times the stated one
-    note: str
-
-
 class _Analysis(NamedTuple):
     layers: Float32
-    image: Float32
-    responses: dict[GaborBank, Any]
+    wide: Responses
+    narrow: Responses
 
     @classmethod
     def of(cls, layers: Float32) -> "_Analysis":
-        image = grey(layers)[None]
-        return cls(
-            layers,
-            image,
-            {bank: bank.kernels.respond(image, "constant", 1) for bank in (_WIDE, _NARROW)},
-        )
-
-    def jets(self, bank: GaborBank, points: Float64) -> Jets:
-        jets: Jets = bank.kernels.jets(
-            self.image, "constant", points[None], self.responses[bank][0], 1
-        )[0]
-        return jets
+        image = grey(layers)
+        return cls(layers, *(Responses(bank, image, "constant") for bank in (_WIDE, _NARROW)))
 
 
-def fit_ring(capture: Capture, pan: Float64) -> Found:
+def fit_ring(capture: Capture, pan: Float64) -> Calibration:
     """Cameras for one ring with these pans."""
     working = WorkingViews(capture)
     used = np.argsort(pan, kind="stable")[:: -(-len(pan) // _MOST_FRAMES)]
@@ -94,7 +82,8 @@ def fit_ring(capture: Capture, pan: Float64) -> Found:
         fits = [fit]
     if not fits:
         note = "assumed level: the views are too few, too far apart or too plain to fit them"
-        return Found(replace(Camera.from_angles(pan, 0, capture.shape), fitted=True), 1, note)
+        cameras = replace(Camera.from_angles(pan, 0, capture.shape), fitted=True)
+        return Calibration(cameras, pan, cameras.tilt, note)
     some = slice(None, None, max(1, len(views) // 18))
     masks, radius = [view.layers[-1] for view in views[some]], 1.6 * working.radius
 
@@ -109,50 +98,48 @@ def fit_ring(capture: Capture, pan: Float64) -> Found:
     )
     frames[used] = fit.table.frames
     angles = np.column_stack([sense * pan, np.tile(fit.table.angles[0, 1:], (len(pan), 1))])
-    cameras = working.to_pictures(
+    cameras = working.picture_cameras(
         Turntable(angles, fit.table.shared, frames.astype(np.float64)).cameras
     )
-    return Found(
-        cameras,
-        sense,
-        f"fitted from {evidence}, which they miss by {fit.miss:.2f} working px",
+    return Calibration(
+        cameras, pan, cameras.tilt, f"fitted from {evidence}", fit.miss, AngleMap(sense < 0)
     )
 
 
 def _follow(views: list[_Analysis], steps: Float64, radius: float) -> tuple[Float64, Float64]:
     """(views, N, 2) positions and (views, N) weights, without knowing which way anything moves."""
-    points = Lattice(views[0].image.shape[1:], _SPACING).on(views[0].layers[-1])
-    zeros, velocity = np.zeros(len(points), np.int32), None
+    points = Lattice(views[0].wide.shape, _SPACING).on(views[0].layers[-1])
+    tracker, velocity = VertexTracker.starting_in(views[0].narrow, points), None
     positions, weights, trust = [points], [], np.ones(len(points))
     for last, view, step in zip(views, views[1:], steps, strict=False):
-        sweep, wide = radius * np.radians(step), last.jets(_WIDE, points)
-        guesses = points if velocity is None else points + velocity * step
+        sweep = radius * np.radians(step)
+        guesses = tracker.points if velocity is None else tracker.points + velocity * step
         if velocity is None or sweep > 1.5 * _WIDE.reach:
-            seeds = guesses[:, None] + disc_offsets(sweep + 2 if velocity is None else 4, _WIDE)
-            found = search(_WIDE, view.responses[_WIDE], zeros, seeds, wide, positions[0], zeros)
-        else:
-            found = _WIDE.kernels.match(view.responses[_WIDE], zeros, guesses, wide, 2, RIDGE, 1)
-        narrow = last.jets(_NARROW, points)
-        found = _NARROW.kernels.match(
-            view.responses[_NARROW], zeros, found.points, narrow, 3, RIDGE, 1
-        )
+            guesses = guesses[:, None] + disc_offsets(sweep + 2 if velocity is None else 4, _WIDE)
+        scouts = VertexTracker.starting_in(last.wide, tracker.points)
+        found = tracker.seek([view.narrow], scouts.seek([view.wide], guesses, rounds=2).points)
         trust = trust * np.clip((found.agreement - 0.7) / 0.2, 0, 1)
-        velocity, points = (found.points - points) / step, found.points
-        positions.append(points)
+        velocity = (found.points - tracker.points) / step
+        tracker.accept(found)
+        positions.append(found.points)
         # Highlights and the outlines of round parts stand still while the surface turns beneath them.
         moving = np.minimum(np.hypot(*velocity.T) / np.radians(0.2 * radius), 1) ** 2
         weights.append(trust * found.conditioning**2 * np.maximum(moving, 0.02))
     return np.array(positions), np.array([weights[0], *weights])
 
 
-def check_stated(capture: Capture, angles: Float64) -> Found:
+def check_stated(capture: Capture, given: Stated) -> Calibration:
     """Cameras for (views, 3) stated pan, tilt and roll: orthographic and centred, unless the
     pictures turn the other way or their outlines show that they are not."""
+    pan, tilt, roll = np.broadcast_arrays(
+        given.pan, np.asarray(given.tilt), 0 if given.roll is None else given.roll
+    )
+    angles = np.column_stack([pan, tilt, roll])
     stated = Camera.from_angles(angles[:, 0], angles[:, 1], capture.shape, angles[:, 2])
     working = WorkingViews(capture)
 
     def table_of(views: Any, sense: int) -> Turntable:
-        frames = np.column_stack([working.to_working(stated).centre, np.zeros(len(angles))])
+        frames = np.column_stack([working.windows.camera(stated).centre, np.zeros(len(angles))])
         return Turntable(angles[views] * [sense, 1, 1], np.zeros(SHARED), frames[views])
 
     probed = capture.survey.views
@@ -176,12 +163,19 @@ def check_stated(capture: Capture, angles: Float64) -> Found:
             frames = np.tile(table.frames.mean(0), (len(angles), 1))
             frames[used] = table.frames
             cameras = Turntable(angles * [best, 1, 1], table.shared, frames).cameras
-            note = (
-                f"from the stated angles, aligned by outlines to {fits[best].miss:.2f} working px"
+            method = "from the stated angles, aligned by outlines"
+            return Calibration(
+                working.picture_cameras(cameras),
+                pan,
+                tilt,
+                method,
+                fits[best].miss,
+                AngleMap(best < 0),
             )
-            return Found(working.to_pictures(cameras), best, note)
     cameras = Camera.from_angles(sense * angles[:, 0], angles[:, 1], capture.shape, angles[:, 2])
-    return Found(cameras, sense, "orthographic, from the stated angles")
+    return Calibration(
+        cameras, pan, tilt, "orthographic, from the stated angles", angles=AngleMap(sense < 0)
+    )
 
 
 def _tracked_senses(capture: Capture, stated: Camera) -> list[int]:

@@ -13,7 +13,7 @@ def screen_matrix(camera: Camera) -> Float64:
     return matrix
 
 
-def lens_of(camera: Camera) -> Float32:
+def screen_of(camera: Camera) -> Float32:
     """(3, 4, 4): the screen matrix, its inverse, and the camera's axes and direction."""
     lens = np.zeros((3, 4, 4), np.float32)
     lens[0] = matrix = screen_matrix(camera)

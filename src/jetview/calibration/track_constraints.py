@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jetview.arrays import Float64, Indices
-from jetview.geometry.turntable import SHARED, Equations, Turntable, unknowns_of
+from jetview.calibration.turntable import SHARED, Equations, Turntable, unknowns_of
 
 
 class PointTracks(NamedTuple):

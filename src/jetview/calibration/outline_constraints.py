@@ -7,7 +7,7 @@ together however far apart they are, so it removes the drift that chained tracks
 import numpy as np
 
 from jetview.arrays import Float32, Float64, Indices
-from jetview.geometry.turntable import SHARED, Equations, Turntable, unknowns_of
+from jetview.calibration.turntable import SHARED, Equations, Turntable, unknowns_of
 
 _ANGLES = np.linspace(0, 2 * np.pi, 72, endpoint=False)
 _DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from jetview.arrays import Float64
-from jetview.geometry.outline_constraints import add_outlines, view_pairs
-from jetview.geometry.track_constraints import PointTracks, add_tracks
-from jetview.geometry.turntable import SHARED, Equations, Turntable
+from jetview.calibration.outline_constraints import add_outlines, view_pairs
+from jetview.calibration.track_constraints import PointTracks, add_tracks
+from jetview.calibration.turntable import SHARED, Equations, Turntable
 
 _LEAST_WEIGHT = 20  # about as many good observations
 _OUTLIER = 0.25  # pixels

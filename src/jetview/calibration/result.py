@@ -1,0 +1,26 @@
+"""What calibration finds."""
+
+from dataclasses import dataclass, field, replace
+
+from jetview.arrays import Float64, Indices
+from jetview.geometry.camera import Camera
+from jetview.geometry.pose import AngleMap
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    cameras: Camera  # in the pixels of the pictures
+    pan: Float64  # as users name the views; `angles` maps these to the cameras' own
+    tilt: Float64
+    method: str  # what the cameras were found from, in words
+    miss: float | None = None  # the median reprojection error in working pixels, if measured
+    angles: AngleMap = field(default_factory=AngleMap)
+
+    def subset(self, chosen: Indices) -> "Calibration":
+        return replace(
+            self, cameras=self.cameras[chosen], pan=self.pan[chosen], tilt=self.tilt[chosen]
+        )
+
+    def __str__(self) -> str:
+        fit = "" if self.miss is None else f", which they miss by {self.miss:.2f} working px"
+        return self.method + fit + "; the object turns the other way" * self.angles.backwards

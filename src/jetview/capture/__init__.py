@@ -1,0 +1,1 @@
+"""The pictures of one object: what they have in common, and their working form."""

@@ -1,0 +1,140 @@
+"""A set's pictures, and what a few of them say about all: the object's size, place and backdrop."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jetview.arrays import Array, Float32, Float64
+from jetview.capture.plate import plate_of, still_backdrop
+from jetview.errors import InputError
+from jetview.geometry.window import Window
+from jetview.once import built_once, once
+from jetview.pictures.frames import Frame
+from jetview.pictures.layers import grey, isolate, object_box, unpack
+from jetview.pictures.white import white_level
+
+MAX_VIEWS = 200_000
+WORKING_EXTENT = 112  # pixels across the object that the default bank and grid suit
+_NATIVE_EXTENT = 144  # up to which pictures are used as they are
+_PROBES, _PROBE_SIDE = 12, 320
+_KEPT_BYTES = 192 << 20
+
+
+def check_view_count(count: int, source: object) -> None:
+    if count == 0:
+        raise InputError(f"{source} holds no views")
+    if count > MAX_VIEWS:
+        raise InputError(f"{source} holds more than {MAX_VIEWS:,} views, which is the limit")
+
+
+class Survey(NamedTuple):
+    views: list[int]  # those that were probed
+    boxes: Float64  # (probes, 2 corners, xy): the object's, in pixel edges
+    plate: Float32 | None  # a still, textured backdrop, at the probes' resolution
+    factor: int  # by which the probes were reduced
+    colours: int
+    white: float | None  # the level that layers show as 1; None if the pictures leave it open
+
+
+class Capture:
+    def __init__(self, frames: Sequence[Frame], shape: tuple[int, int]) -> None:
+        self.frames, self.shape = frames, shape
+        self._kept: dict[tuple[int, int], Float32] = {}
+        self._plates: dict[int, Float32] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_kept": {}}
+
+    @once
+    def survey(self) -> Survey:
+        # Golden-ratio steps spread the probes over both pan and tilt, whatever the order of views.
+        count = len(self.frames)
+        places = np.arange(_PROBES) * 0.618034 % 1 * count if count > _PROBES else np.arange(count)
+        views = sorted(set(places.astype(int).tolist()))
+        factor = reduction_at_most(max(self.shape) / _PROBE_SIDE)
+        pictures = [self.frames[i].read(factor) for i in views]
+        white = white_level([picture for picture, _ in pictures])
+        unpacked = [unpack(picture, factor // done, white) for picture, done in pictures]
+        plate, boxes = still_backdrop(unpacked), []
+        for i, (picture, done) in zip(views, pictures, strict=True):
+            boxes.append(object_box(self._isolate(i, picture, done, factor, plate, white)[-1]))
+        colours = max(len(layers) for layers in unpacked) - 1
+        return Survey(views, np.array(boxes) * factor, plate, factor, colours, white)
+
+    @property
+    def extent(self) -> float:
+        """The object's greatest width or height, in the pictures' pixels."""
+        return float(np.diff(self.survey.boxes, axis=1).max())
+
+    @property
+    def zoom(self) -> float:
+        """From the pictures' pixels to working pixels."""
+        return working_zoom(self.extent)
+
+    def layers(self, index: int, factor: int = 1, keep: bool = False) -> Float32:
+        """The object in one view, reduced by a whole factor. Results are shared: do not write."""
+        if (kept := self._kept.get((index, factor))) is not None:
+            return kept
+        picture, done = self.frames[index].read(factor)
+        plate, white = self._plate_at(factor), self.survey.white
+        layers = self._in_own_colours(self._isolate(index, picture, done, factor, plate, white))
+        if keep and layers.nbytes * (len(self._kept) + 1) <= _KEPT_BYTES:
+            self._kept[index, factor] = layers
+        return layers
+
+    def whole(self, index: int, factor: int = 1) -> Float32:
+        """One view with its backdrop, as layers whose coverage is the picture's own alpha."""
+        picture, done = self.frames[index].read(factor)
+        return self._in_own_colours(unpack(picture, factor // done, self.survey.white))
+
+    def _in_own_colours(self, layers: Float32) -> Float32:
+        """For a grey file among colour ones, or the reverse."""
+        if len(layers) - 1 == self.survey.colours:
+            return layers
+        return layers[[0, 0, 0, 1]] if len(layers) == 2 else np.stack([grey(layers), layers[3]])
+
+    def _plate_at(self, factor: int) -> Float32 | None:
+        survey = self.survey
+        if survey.plate is None or factor == survey.factor:
+            return survey.plate
+        return built_once(
+            self._plates,
+            factor,
+            lambda: plate_of([self.whole(i, factor)[:-1] for i in survey.views]),
+        )
+
+    def _isolate(
+        self,
+        index: int,
+        picture: Array,
+        done: int,
+        factor: int,
+        plate: Float32 | None,
+        white: float | None,
+    ) -> Float32:
+        frame = self.frames[index]
+        if picture.shape[:2] != Window.reduced(self.shape, done).shape:
+            raise InputError(f"{frame.name} has changed its size since the views were loaded")
+        coverage = frame.coverage()
+        if coverage is not None and done > 1:
+            coverage = unpack(coverage[..., None], done)[0]
+        return isolate(picture, frame.name, coverage, factor // done, plate, white)
+
+
+def reduction_at_most(limit: float) -> int:
+    """A whole factor in which JPEG decoding can share: 1, 2, 4 or a multiple of 8."""
+    most = max(1, math.floor(limit))
+    unit = min(8, 1 << (most.bit_length() - 1))
+    return most // unit * unit
+
+
+def reduction_at_least(limit: float) -> int:
+    least = max(1, math.ceil(limit))
+    unit = min(8, 1 << (least - 1).bit_length())
+    return -(-least // unit) * unit
+
+
+def working_zoom(extent: float) -> float:
+    return 1.0 if extent <= _NATIVE_EXTENT else WORKING_EXTENT / extent

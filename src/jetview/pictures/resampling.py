@@ -1,0 +1,48 @@
+"""Crops, scales and warps layers."""
+
+import math
+
+import numpy as np
+from PIL import Image
+
+from jetview.arrays import Float32, Float64
+from jetview.geometry.window import Window
+
+
+def cut(layers: Float32, window: Window) -> Float32:
+    """What the window shows; black beyond the picture."""
+    corner, zoom, (height, width) = window
+    margin = 0 if zoom == 1 and (corner == np.round(corner)).all() else math.ceil(2 / min(zoom, 1))
+    left, top = (np.floor(corner).astype(int) - margin).tolist()
+    size = [math.ceil(side / zoom) + 2 * margin + (margin > 0) for side in window.shape]
+    source = np.zeros((len(layers), *size), np.float32)
+    part = layers[:, max(top, 0) : max(top + size[0], 0), max(left, 0) : max(left + size[1], 0)]
+    y, x = max(-top, 0), max(-left, 0)
+    source[:, y : y + part.shape[1], x : x + part.shape[2]] = part
+    if not margin:
+        return source
+    x0, y0 = corner - (left, top)
+    box = (x0, y0, x0 + width / zoom, y0 + height / zoom)
+    planes = (
+        Image.fromarray(p).resize((width, height), Image.Resampling.BICUBIC, box) for p in source
+    )
+    return _bounded(np.stack([np.asarray(plane) for plane in planes]))
+
+
+def warp(layers: Float32, inverse: Float64, shape: tuple[int, int]) -> Float32:
+    """`inverse` (2, 3) takes output pixels to input pixels; it must not shrink by much."""
+    edges = inverse.copy()
+    edges[:, 2] += 0.5 - 0.5 * inverse[:, :2].sum(1)
+    affine, cubic = Image.Transform.AFFINE, Image.Resampling.BICUBIC
+    planes = (
+        Image.fromarray(p).transform(shape[::-1], affine, edges.ravel().tolist(), cubic)
+        for p in layers
+    )
+    return _bounded(np.stack([np.asarray(plane) for plane in planes]))
+
+
+def _bounded(layers: Float32) -> Float32:
+    """Cubic filters overshoot at edges."""
+    np.clip(layers[-1], 0, 1, out=layers[-1])
+    layers[:-1] *= layers[-1] > 0
+    return layers
