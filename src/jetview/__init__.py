@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from jetview.views.viewset import View as View
     from jetview.views.viewset import ViewSet as ViewSet
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Modules load on first use, so that a program that needs only jets starts quickly.
 _EXPORTS = {
