@@ -1,129 +1,163 @@
-"""Bundle adjustment of a turntable's cameras, from tracked points and from outlines."""
+"""Bundle adjustment of a turntable's cameras, from tracked points and from outlines.
 
-from collections.abc import Sequence
+Every frame has all the unknowns. Priors tie them to those of the other frames, loosely where the
+frames may differ and rigidly where they may not.
+"""
+
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from jetview.arrays import Float64
-from jetview.calibration.outline_constraints import add_outlines, view_pairs
-from jetview.calibration.track_constraints import PointTracks, add_tracks
-from jetview.calibration.turntable import SHARED, Equations, Turntable
+from jetview.arrays import Float64, Indices
+from jetview.calibration.outline_constraints import add_outlines, tangent_residuals, view_pairs
+from jetview.calibration.track_constraints import add_tracks, triangulate
+from jetview.calibration.tracks import EXTENT, Tracks
+from jetview.calibration.turntable import UNKNOWNS, NormalEquations, Unknown, cameras_of, with_nudges
 
-_LEAST_WEIGHT = 20  # about as many good observations
-_OUTLIER = 0.25  # pixels
-_OUTLINE_OUTLIER, _OUTLINE_WEIGHT = 0.4, 30  # all outlines of a frame count as this many points
-# How far frames may stray from one shared shift (pixels) and scale (logarithm).
-_LOOSE, _FIXED = np.array([8.0, 8.0, 0.3]), np.array([0.02, 0.02, 0.0004])
-_STEADY = np.array([1.0, 1.0, 0.012])  # frames that stray less had a fixed camera
-_DAMPING = np.array([30.0, 30.0, 1e4])
-_START_TILTS = (10, 35)
-_NEAREST_CAMERA = 1 / 120  # per working pixel
-
-
-class Fit(NamedTuple):
-    table: Turntable
-    miss: float  # the median residual, in pixels
-    facing: float  # from -1 to 1: how much the tracked points lie in front
-
-
-class _Evidence(NamedTuple):
-    tracks: Sequence[PointTracks]
-    outlines: Float64 | None
-    centre: Float64  # a point of the pictures near the origin
-    tilt_is_known: bool = False
+# How far each unknown moves the pictures, in pixels for one of its own units.
+_LEVER = np.array([1, 1, 1, EXTENT / 2, 0, 0, 0, 1]) * EXTENT / 2 + [0, 0, 0, 0, 1, 1, 1, 0]
+# In such pixels: how far frames differ in an unknown that is tied, and at least in a free one,
+# at the end and at the start of a fit.
+_TIED, _SETTLED, _FREE = 1e-3, 0.05, 2.0
+_LONGEST_STEP, _DAMPING = 25.0, 1e-3
+_CROP = 0.02 * EXTENT  # how far the principal point may be from the pictures' centre
+_FOCAL_DOUBT = 0.05  # of a focal length that the files state
+_FINEST_TRACK, _FINEST_OUTLINE = 0.01, 0.015  # pixels; smaller errors would be luck
+_TRACKS_PER_FRAME, _TANGENTS_PER_FRAME = 25, 6  # independent errors, however many were measured
+_OUTLINE_OVER_TRACK = 0.25
+_ROBUST = 2.0  # median residuals, beyond which a residual counts less and less
+NEAREST = 1 / (0.75 * EXTENT)
 
 
-def adjust_ring(pan: Float64, tracks: Sequence[PointTracks], outlines: Float64) -> Fit | None:
-    """One ring with these pans, which may run either way. None if the tracks say too little."""
-    if sum(track.weights[1:].sum() for track in tracks) < _LEAST_WEIGHT:
-        return None
-    motion = np.concatenate(
-        [(t.points[1] - t.points[0]) * np.sqrt(t.weights[1, :, None]) for t in tracks]
-    )
-    spread, directions = np.linalg.eigh(motion.T @ motion)
-    # Seen from high above, motion has no main direction; the axis is then taken as upright.
-    sideways = abs(directions[1, 1]) > 0.8 and spread[1] > 2 * spread[0]
-    centre = (outlines.min(1) + outlines.max(1)).mean(0) / 2
-    angles = np.column_stack([pan, 0 * pan, np.full(len(pan), 90.0 * sideways)])
-    table = Turntable(angles, np.zeros(SHARED), np.tile([*centre, 0], (len(pan), 1)))
-    fit = _descend(table, _Evidence(tracks, None, centre), 0.1 * _LOOSE, np.geomspace(8, 1.5, 4))
-    # The mirror image in depth fits as well. What is seen should lie in front, and from above.
-    mirror = fit.facing + 0.3 * np.clip(np.degrees(fit.table.shared[0]) / 10, -1, 1) < 0
-    return _settle(
-        fit.table.mirrored() if mirror else fit.table, _Evidence(tracks, outlines, centre), 4
-    )
+class Evidence(NamedTuple):
+    tracks: Tracks | None
+    outlines: Float64 | None  # each frame's extreme points
+    centre: Float64  # of the pictures
+    nearness: float | None = None  # by the focal length that the files state
 
 
-def guess_rings(pan: Float64, outlines: Float64) -> list[Fit]:
-    """Upright rings from a still camera that fit the outlines alone, turning either way."""
-    centre = (outlines.min(1) + outlines.max(1)).mean(0) / 2
-    frames, evidence = np.tile([*centre, 0], (len(pan), 1)), _Evidence([], outlines, centre)
-    starts = (
-        Turntable(np.outer(sense * pan, [1, 0, 0]), np.radians([tilt, 0, 0]), frames)
-        for sense in (1, -1)
-        for tilt in _START_TILTS
-    )
-    return [_descend(table, evidence, _FIXED, np.geomspace(12, 1, 12)) for table in starts]
+@dataclass(frozen=True, eq=False)
+class Freedom:
+    """In what the frames may depart from `nominal`, apart from a shift of all alike."""
+
+    nominal: Float64  # (frames, UNKNOWNS)
+    free: frozenset[Unknown] = frozenset()
+    closed: bool = False  # the last frame leads on to the first
+    stretch: bool = False  # all steps in pan may grow by one factor
+    rows: Indices | None = None  # each frame's, where rows have tilts of their own
+    mirror_is_open: bool = False  # nearness may be negative
+
+    def allowing(self, *unknowns: Unknown) -> "Freedom":
+        return replace(self, free=frozenset(unknowns))
 
 
-def adjust_at_tilt(
-    fit: Fit, degrees: float, tracks: Sequence[PointTracks], outlines: Float64
-) -> Fit:
-    """The ring of `fit` again, with its elevation held."""
-    table = fit.table._replace(shared=np.array([np.radians(degrees), fit.table.shared[1], 0]))
-    evidence = _Evidence(tracks, outlines, table.frames[:, :2].mean(0), tilt_is_known=True)
-    return _settle(table, evidence, 4)
+@dataclass(frozen=True, eq=False)
+class Fit:
+    rows: Float64  # (frames, UNKNOWNS)
+    freedom: Freedom
+    track_miss: float = np.inf  # typical residuals, in pixels
+    outline_miss: float = np.inf
+    facing: float = 0.0  # from -1 to 1: how much the tracked points lie in front of the axis
+    information: Float64 = field(default_factory=lambda: np.eye(0), repr=False)
+
+    def deviation_of(self, combination: Float64) -> float:
+        """The standard deviation of a weighted sum of the (frames, UNKNOWNS)."""
+        scaled = (combination / _LEVER).ravel()
+        return float(np.sqrt(scaled @ np.linalg.solve(self.information, scaled)))
 
 
-def adjust_to_outlines(table: Turntable, outlines: Float64) -> Fit:
-    """Views with stated angles, whose shift and scale are in doubt."""
-    return _settle(table, _Evidence([], outlines, table.frames[:, :2].mean(0)), 8)
-
-
-def outline_miss(table: Turntable, outlines: Float64) -> float:
-    pairs = view_pairs(table)
-    if not len(pairs):
-        return 0.0
-    return float(np.median(add_outlines(Equations(len(outlines)), outlines, pairs, table, 1, 1)))
-
-
-def _settle(table: Turntable, evidence: _Evidence, rounds: int) -> Fit:
-    fit = _descend(table, evidence, _LOOSE, np.geomspace(rounds, 1, rounds + 1))
-    if (fit.table.frames.std(0) < _STEADY).all():
-        return _descend(fit.table, evidence, _FIXED, np.ones(3))
+def adjust(rows: Float64, freedom: Freedom, evidence: Evidence, rounds: int, miss: float = 1.0) -> Fit:
+    """Gauss-Newton with Cauchy's loss, whose scale follows the residuals down from `miss`."""
+    miss = min(miss, 2)
+    count, tracks, outlines = len(rows), evidence.tracks, evidence.outlines
+    fit, pairs = Fit(rows, freedom), view_pairs(cameras_of(rows))
+    for remaining in reversed(range(rounds + 1)):
+        equations, nudged = NormalEquations(count), with_nudges(fit.rows)
+        cameras = nudged[:, 0]
+        if tracks is not None:
+            found = triangulate(tracks, cameras, _ROBUST * miss)
+            trust = tracks.weights[..., 1:].sum(2)
+            miss = max(_typical(found.misses(tracks), trust), _FINEST_TRACK)
+            heights = (found.world @ cameras.towards[tracks.frames[:, 1], :, None])[..., 0]
+            heights = heights.clip(-EXTENT / 2, EXTENT / 2) * found.weights[..., 2, 0]
+            fit = replace(fit, track_miss=miss, facing=float(heights.sum() / (np.abs(heights).sum() + 1e-9)))
+        if outlines is not None and len(pairs):
+            gaps, touching = tangent_residuals(outlines, pairs, cameras)
+            fit = replace(fit, outline_miss=max(float(np.median(np.abs(gaps))), _FINEST_OUTLINE))
+        if not remaining:
+            break
+        if tracks is not None:
+            independent = min(1, _TRACKS_PER_FRAME * count / trust.sum())
+            add_tracks(equations, tracks, found, nudged, independent / miss**2)
+        if outlines is not None and len(pairs):
+            # Level cameras fit any outlines exactly, so these must not outweigh the tracks at will.
+            spread = max(fit.outline_miss, 0 if tracks is None else _OUTLINE_OVER_TRACK * miss)
+            weights = 1 / (spread**2 + (gaps / _ROBUST) ** 2)
+            weights *= min(1, _TANGENTS_PER_FRAME * count / gaps.size)
+            add_outlines(equations, outlines, pairs, touching, nudged, weights)
+        fit = _stepped(fit, equations, evidence, is_settling=2 * remaining <= rounds)
     return fit
 
 
-def _descend(table: Turntable, evidence: _Evidence, stray: Float64, leniencies: Float64) -> Fit:
-    count, pairs = len(table.frames), view_pairs(table)
-    # Frames are drawn to their own mean, and that mean faintly to the centre and to scale 1.
-    mean = np.full((count, count), 1 / count)
-    prior = np.kron(np.eye(count) - mean, np.diag((_OUTLIER / stray) ** 2))
-    prior += np.kron(mean, np.diag([1e-4, 1e-2, 1e4]))
-    for leniency in leniencies:
-        equations, rotations = Equations(count), table.rotations
-        found = [
-            add_tracks(equations, t, table, rotations, leniency * _OUTLIER) for t in evidence.tracks
-        ]
-        misses = [miss for miss, _ in found]
-        if evidence.outlines is not None and len(pairs):
-            weight = _OUTLINE_WEIGHT * count / len(pairs)
-            misses.append(
-                add_outlines(
-                    equations, evidence.outlines, pairs, table, leniency * _OUTLINE_OUTLIER, weight
-                )
-            )
-        equations.hessian[SHARED:, SHARED:] += prior
-        equations.gradient[SHARED:] -= prior @ (table.frames - [*evidence.centre, 0]).ravel()
-        damping = np.r_[_DAMPING, np.full(3 * count, 1e-6)]
-        damping[0] += 1e20 * evidence.tilt_is_known
-        if evidence.outlines is None:
-            damping[2] = 1e20  # perspective waits until near and far are told apart
-        step = np.linalg.solve(equations.hessian + np.diag(damping), equations.gradient)
-        step[:2] = step[:2].clip(-0.5, 0.5)
-        step[2] = np.clip(table.shared[2] + step[2], 0, _NEAREST_CAMERA) - table.shared[2]
-        table = table.moved(step)
-    height = np.concatenate([[0.0], *(height for _, height in found)])
-    facing = float(height.sum() / max(np.abs(height).sum(), 1e-9))
-    return Fit(table, float(np.median(np.concatenate(misses))) if misses else 0.0, facing)
+def _typical(values: Float64, weights: Float64) -> float:
+    """Below the median, since half of all tracks may be false."""
+    return float(np.quantile(values, 0.35, weights=weights + 1e-12, method="inverted_cdf"))
+
+
+def _stepped(fit: Fit, equations: NormalEquations, evidence: Evidence, is_settling: bool) -> Fit:
+    """Solves in pixels, where all unknowns are of a size."""
+    count, freedom = len(fit.rows), fit.freedom
+    hessian, gradient = equations.hessian / np.outer(_LEVER, _LEVER), equations.gradient / _LEVER
+    departures = (fit.rows - freedom.nominal) * _LEVER
+    for unknown in Unknown:
+        prior = _prior(freedom, unknown, departures[:, unknown], is_settling)
+        hessian[:, :, unknown, unknown] += prior
+        gradient[:, unknown] -= prior @ departures[:, unknown]
+    # What a ring leaves open: the first pan, the unit, and the principal point's place along the
+    # axis, which trades with tilt and focal length.
+    is_upright = np.cos(2 * freedom.nominal[0, Unknown.ROLL]) > 0
+    anchors = {
+        Unknown.PAN: (fit.rows[:, Unknown.PAN].mean(), _TIED),
+        Unknown.LOG_SCALE: (0.0, _TIED),
+        Unknown.SHIFT_X: (evidence.centre[0], _CROP if is_upright else _TIED),
+        Unknown.SHIFT_Y: (evidence.centre[1], _TIED if is_upright else _CROP),
+    }
+    if evidence.nearness:
+        anchors[Unknown.NEARNESS] = evidence.nearness, _FOCAL_DOUBT * evidence.nearness * _LEVER[Unknown.NEARNESS]
+    for unknown, (value, doubt) in anchors.items():
+        hessian[:, :, unknown, unknown] += 1 / (count * doubt) ** 2
+        gradient[:, unknown] += (value - fit.rows[:, unknown].mean()) * _LEVER[unknown] / (count * doubt**2)
+    information = hessian.swapaxes(1, 2).reshape(count * UNKNOWNS, -1)
+    information[np.diag_indices_from(information)] += _DAMPING / count
+    step = np.linalg.solve(information, gradient.ravel()).reshape(count, UNKNOWNS)
+    nearness = np.mean(fit.rows[:, Unknown.NEARNESS] + step[:, Unknown.NEARNESS] / _LEVER[Unknown.NEARNESS])
+    if excess := nearness - np.clip(nearness, -NEAREST * freedom.mirror_is_open, NEAREST):
+        along = np.linalg.solve(information, np.tile(np.eye(UNKNOWNS)[Unknown.NEARNESS], count))
+        along = along.reshape(count, UNKNOWNS)
+        step -= along * excess * _LEVER[Unknown.NEARNESS] / along[:, Unknown.NEARNESS].mean()
+    longest = max(np.abs(step[:, 1:]).max(), 3 * np.abs(np.diff(step[:, Unknown.PAN])).max(initial=0))
+    return replace(fit, rows=fit.rows + step / _LEVER / max(1, longest / _LONGEST_STEP), information=information)
+
+
+def _prior(freedom: Freedom, unknown: Unknown, departures: Float64, is_settling: bool) -> Float64:
+    """(frames, frames): the inverse covariance of one unknown's departures.
+
+    A free unknown gets the spread that its frames show, so that it settles where they are alike.
+    """
+    count = len(departures)
+    if unknown == Unknown.PAN:
+        differences = (np.roll(np.eye(count), 1, 1) - np.eye(count))[: count - (not freedom.closed)]
+        if freedom.stretch:
+            steps = differences @ freedom.nominal[:, Unknown.PAN]
+            differences -= np.outer(steps, steps @ differences) / (steps @ steps)
+    else:
+        rows = freedom.rows if unknown == Unknown.TILT and freedom.rows is not None else np.zeros(count)
+        same = rows[:, None] == rows
+        differences = np.eye(count) - same / same.sum(1)
+    variances = np.full(len(differences), _TIED**2)
+    if unknown in freedom.free:
+        squares = (differences @ departures) ** 2
+        # One frame may be far off, as where another is missing.
+        variances = max(2 * squares.mean(), (_SETTLED if is_settling else _FREE) ** 2) + squares / _ROBUST**2
+    return np.asarray(differences.T / variances @ differences)

@@ -1,5 +1,7 @@
 """Brings calibrated cameras into jetview's world: the object at the origin, turning about z."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from jetview.arrays import Float64
@@ -23,14 +25,17 @@ def normalise_rig(matrices: Float64, rotations: Float64, translations: Float64) 
         raise ValueError("a camera's rotation is mirrored or sheared")
     positions = -np.linalg.solve(rotations, translations[..., None])[..., 0]
     rotations = left @ right
-    positions = positions - _meeting_point(positions, rotations[:, 2])
+    origin = _meeting_point(positions, rotations[:, 2])
+    positions = positions - origin
     translations = -(rotations @ positions[..., None])[..., 0]
     if not (translations[:, 2] > 0).all():
         raise ValueError("the cameras do not all look towards one object")
     towards = positions / np.linalg.norm(positions, axis=1, keepdims=True)
     axes = _world_axes(_turning_axis(rotations, towards), towards)
     unit = np.median(matrices[..., 0, 0] / translations[:, 2])
-    return Camera.from_opencv(matrices, rotations @ axes.T, translations * unit)
+    to_given = np.vstack([np.column_stack([axes.T / unit, origin]), [0, 0, 0, 1]])
+    cameras = Camera.from_opencv(matrices, rotations @ axes.T, translations * unit)
+    return replace(cameras, to_given=to_given)
 
 
 def _meeting_point(positions: Float64, forwards: Float64) -> Float64:

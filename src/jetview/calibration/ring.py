@@ -1,210 +1,189 @@
-"""What the pictures of a turntable say about its cameras: elevation, axis, jitter and direction."""
+"""Cameras for one row of pictures, from the pictures themselves."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from jetview.arrays import Float32, Float64, Indices
-from jetview.calibration.adjustment import (
-    Fit,
-    adjust_at_tilt,
-    adjust_ring,
-    adjust_to_outlines,
-    guess_rings,
-    outline_miss,
+from jetview.arrays import Float64, Indices
+from jetview.calibration.adjustment import Evidence, Fit, Freedom, adjust
+from jetview.calibration.observations import evidence_of, nominal_rows
+from jetview.calibration.refinement import (
+    RECENTRED,
+    UNEVEN,
+    is_reliable,
+    loosened,
+    miss_of,
+    picture_cameras,
+    simplest,
+    sources_of,
 )
-from jetview.calibration.outline_constraints import extreme_points
 from jetview.calibration.result import Calibration
-from jetview.calibration.solidity import uncovered_share
 from jetview.calibration.stated import Stated
-from jetview.calibration.track_constraints import PointTracks
-from jetview.calibration.turntable import SHARED, Turntable
-from jetview.capture.capture import Capture
-from jetview.capture.working import WorkingViews
-from jetview.geometry.camera import Camera, turn_between, wrap_degrees
-from jetview.geometry.paths import neighbours, walk
+from jetview.calibration.tracks import EXTENT, Scene, Tracks, follow_corners
+from jetview.calibration.turn import Seam, directions, least_step, measure_turn, within_the_row
+from jetview.calibration.turntable import Unknown, mirrored, upended
+from jetview.errors import InputError
+from jetview.geometry.camera import Camera, wrap_degrees
 from jetview.geometry.pose import AngleMap
-from jetview.graphs.graph import Lattice
-from jetview.graphs.search import disc_offsets
-from jetview.graphs.tracker import LONGEST_TURN, VertexTracker
-from jetview.kernels.bank import GaborBank, job_bank
-from jetview.kernels.responses import Responses
-from jetview.pictures.layers import grey
+from jetview.pictures.layers import unpack
 
-_ARC = 36.0  # degrees that each track spans
-_MOST_FRAMES, _MOST_STARTS, _MOST_ADJUSTED = 180, 36, 400
-_SPACING, _BEST_TRACKS = 5, 100
-_SENSE_PAIRS, _FEWEST_OUTLINES = 6, 6
-_DOUBTFUL, _TILT_GUESSES = 0.35, (12, 20, 30, 42)  # a miss in working pixels; degrees
-_MISALIGNED = (
-    0.6  # working pixels by which outlines must disagree before stated cameras are doubted
-)
-# The wide wavelets find a point again; the narrow ones place it, unswayed by the outline nearby.
-_WIDE, _NARROW = job_bank(None), GaborBank(scales=3, sigma=3.5, tolerance=1e-3)
+_MOST_FRAMES, _SPARSE_FRAMES = 150, 90  # that are fitted; and that stand for a longer row
+_FEWEST_FRAMES = 4
+_TRACK_LENGTH = 5
+_WIDEST_STEP = 45  # degrees, beyond which nothing can be tracked
+_LEAST_SEARCH = 20  # degrees of a step that is searched for, where the turn is not known
+_START_TILTS, _START_ROLLS = (-20, 20), (0, 90)
+_EVEN = 2.5  # degrees within which pictures keep the pans of even steps
+_WRONG_TURN = 15  # degrees by which a stated turn must be off, to be refused and not just refined
+_OUTLINES_ALONE = 0.6  # pixels of miss, up to which outlines without tracks are believed
+_WIDEST_GAP = 60  # degrees from the last picture to the first, beyond which a row is no ring
 
 
-class _Analysis(NamedTuple):
-    layers: Float32
-    wide: Responses
-    narrow: Responses
-
-    @classmethod
-    def of(cls, layers: Float32) -> "_Analysis":
-        image = grey(layers)
-        return cls(layers, *(Responses(bank, image, "constant") for bank in (_WIDE, _NARROW)))
-
-
-def fit_ring(capture: Capture, pan: Float64) -> Calibration:
-    """Cameras for one ring with these pans."""
-    working = WorkingViews(capture)
-    used = np.argsort(pan, kind="stable")[:: -(-len(pan) // _MOST_FRAMES)]
-    paths = walk(neighbours(pan[used], np.zeros(len(used)))[0], _ARC, least_steps=2)
-    views, tracks = [_Analysis.of(working.layers(view)) for view in used.tolist()], []
-    for start in range(0, len(used), max(1, len(used) // _MOST_STARTS)):
-        steps = np.diff(paths.degrees[start, : paths.steps[start] + 1])
-        steps = steps[np.logical_and.accumulate(steps <= LONGEST_TURN)]
-        if len(steps):
-            frames = paths.views[start, : len(steps) + 1]
-            points, weights = _follow([views[f] for f in frames], steps, working.radius)
-            best = np.argsort(-weights.sum(0))[:_BEST_TRACKS]
-            tracks.append(PointTracks(frames, points[:, best], weights[:, best]))
-    outlines = np.array([extreme_points(view.layers[-1]) for view in views])
-    fit = adjust_ring(pan[used], tracks, outlines)
-    if fit is None:
-        guesses = guess_rings(pan[used], outlines) if len(used) >= _FEWEST_OUTLINES else []
-        # Outlines cannot tell a ring from its mirror image, so the camera is taken to look down.
-        fits = [f for f in guesses if f.miss < _MISALIGNED and f.table.shared[0] > -0.03]
-    elif fit.miss > _DOUBTFUL:
-        # A plain object gives poor tracks, and they then fit a level camera whatever the truth.
-        fits = [fit, *(adjust_at_tilt(fit, tilt, tracks, outlines) for tilt in _TILT_GUESSES)]
-    else:
-        fits = [fit]
-    if not fits:
-        note = "assumed level: the views are too few, too far apart or too plain to fit them"
-        cameras = replace(Camera.from_angles(pan, 0, capture.shape), fitted=True)
-        return Calibration(cameras, pan, cameras.tilt, note)
-    some = slice(None, None, max(1, len(views) // 18))
-    masks, radius = [view.layers[-1] for view in views[some]], 1.6 * working.radius
-
-    def badness(fit: Fit) -> float:
-        return fit.miss + 6 * uncovered_share(fit.table.cameras[some], masks, radius)
-
-    evidence = "outlines" if fit is None else "tracks and outlines"
-    fit = min(fits, key=badness) if len(fits) > 1 else fits[0]
-    sense = 1 if np.array_equal(fit.table.angles[:, 0], pan[used]) else -1
-    frames = np.column_stack(
-        [np.interp(pan, pan[used], column, period=360) for column in fit.table.frames.T]
-    )
-    frames[used] = fit.table.frames
-    angles = np.column_stack([sense * pan, np.tile(fit.table.angles[0, 1:], (len(pan), 1))])
-    cameras = working.picture_cameras(
-        Turntable(angles, fit.table.shared, frames.astype(np.float64)).cameras
-    )
-    return Calibration(
-        cameras, pan, cameras.tilt, f"fitted from {evidence}", fit.miss, AngleMap(sense < 0)
-    )
+def fit_ring(scene: Scene, stated: Stated, source: str) -> Calibration:
+    order, pans = _in_order(stated)
+    count = len(order) if len(order) <= _MOST_FRAMES else _SPARSE_FRAMES
+    used = np.linspace(0, len(order) - 1, count).round().astype(int)
+    fit, evidence = None, None
+    if count >= _FEWEST_FRAMES and np.ptp(pans):
+        step = float(np.median(np.diff(pans[used])))
+        closed = abs(360 - np.ptp(pans)) <= 2.1 * step
+        evidence = _observed(scene, order[used], step if stated.turn_is_known else max(step, _LEAST_SEARCH / 2), closed)
+        fit = _fitted(scene, order[used], pans[used], evidence, closed, stated, source)
+    if fit is None or evidence is None:
+        cameras = replace(Camera.from_angles(stated.pan, 0, scene.capture.shape), fit=1)
+        method = "assumed level: the views are too few, too far apart or too plain to fit them"
+        return Calibration(cameras, stated.pan, cameras.tilt, method, is_reliable=False)
+    backwards = bool(fit.freedom.nominal[1, Unknown.PAN] < fit.freedom.nominal[0, Unknown.PAN])
+    rows = np.empty((len(order), fit.rows.shape[1]))
+    rows[order] = np.column_stack([np.interp(pans, pans[used], column) for column in fit.rows.T])
+    return _named(scene, rows, stated, AngleMap(backwards), fit)
 
 
-def _follow(views: list[_Analysis], steps: Float64, radius: float) -> tuple[Float64, Float64]:
-    """(views, N, 2) positions and (views, N) weights, without knowing which way anything moves."""
-    points = Lattice(views[0].wide.shape, _SPACING).on(views[0].layers[-1])
-    tracker, velocity = VertexTracker.starting_in(views[0].narrow, points), None
-    positions, weights, trust = [points], [], np.ones(len(points))
-    for last, view, step in zip(views, views[1:], steps, strict=False):
-        sweep = radius * np.radians(step)
-        guesses = tracker.points if velocity is None else tracker.points + velocity * step
-        if velocity is None or sweep > 1.5 * _WIDE.reach:
-            guesses = guesses[:, None] + disc_offsets(sweep + 2 if velocity is None else 4, _WIDE)
-        scouts = VertexTracker.starting_in(last.wide, tracker.points)
-        found = tracker.seek([view.narrow], scouts.seek([view.wide], guesses, rounds=2).points)
-        trust = trust * np.clip((found.agreement - 0.7) / 0.2, 0, 1)
-        velocity = (found.points - tracker.points) / step
-        tracker.accept(found)
-        positions.append(found.points)
-        # Highlights and the outlines of round parts stand still while the surface turns beneath them.
-        moving = np.minimum(np.hypot(*velocity.T) / np.radians(0.2 * radius), 1) ** 2
-        weights.append(trust * found.conditioning**2 * np.maximum(moving, 0.02))
-    return np.array(positions), np.array([weights[0], *weights])
+def _in_order(stated: Stated) -> tuple[Indices, Float64]:
+    """The views along the row, and their pans there, which rise without wrapping."""
+    if not stated.labelled:
+        pans = np.unwrap(stated.pan, period=360)
+        return np.argsort(pans, kind="stable"), np.sort(pans)
+    order = np.argsort(stated.pan, kind="stable")
+    gaps = np.diff(stated.pan[order], append=stated.pan.min() + 360.01)
+    order = np.roll(order, -1 - int(gaps.argmax()))  # the row begins after its widest gap
+    return order, stated.pan[order[0]] + (stated.pan[order] - stated.pan[order[0]]) % 360
 
 
-def check_stated(capture: Capture, given: Stated) -> Calibration:
-    """Cameras for (views, 3) stated pan, tilt and roll: orthographic and centred, unless the
-    pictures turn the other way or their outlines show that they are not."""
-    pan, tilt, roll = np.broadcast_arrays(
-        given.pan, np.asarray(given.tilt), 0 if given.roll is None else given.roll
-    )
-    angles = np.column_stack([pan, tilt, roll])
-    stated = Camera.from_angles(angles[:, 0], angles[:, 1], capture.shape, angles[:, 2])
-    working = WorkingViews(capture)
+def _observed(scene: Scene, views: Indices, step: float, closed: bool) -> Evidence:
+    length, tracks = min(_TRACK_LENGTH, len(views) - 1), None
+    if step <= _WIDEST_STEP:
+        path = [*views.tolist(), *views[: (length - 1) * closed].tolist()]
+        tracks = follow_corners(scene, path, length, 2 * step)
+    return evidence_of(scene, views, tracks)
 
-    def table_of(views: Any, sense: int) -> Turntable:
-        frames = np.column_stack([working.windows.camera(stated).centre, np.zeros(len(angles))])
-        return Turntable(angles[views] * [sense, 1, 1], np.zeros(SHARED), frames[views])
 
-    probed = capture.survey.views
-    senses = _tracked_senses(capture, stated)
-    outlines = np.array([extreme_points(working.layers(view)[-1]) for view in probed])
-    miss, sense = min(
-        (outline_miss(table_of(probed, s), outlines) + 0.1 * (s < 0), s) for s in senses
-    )
-    if miss > _MISALIGNED:
-        used = np.linspace(0, len(angles), min(len(angles), _MOST_ADJUSTED), endpoint=False).astype(
-            int
-        )
-        outlines = np.array([extreme_points(working.layers(view)[-1]) for view in used.tolist()])
-        fits = {s: adjust_to_outlines(table_of(used, s), outlines) for s in senses}
-        best = min(senses, key=lambda s: fits[s].miss * (1.2 if s < 0 else 1))
-        table = fits[best].table
-        # Frames that were not looked at can only share a camera that stood still.
-        if fits[best].miss < 0.6 * miss and (
-            len(used) == len(angles) or table.frames.std(0).max() < 0.2
-        ):
-            frames = np.tile(table.frames.mean(0), (len(angles), 1))
-            frames[used] = table.frames
-            cameras = Turntable(angles * [best, 1, 1], table.shared, frames).cameras
-            method = "from the stated angles, aligned by outlines"
-            return Calibration(
-                working.picture_cameras(cameras),
-                pan,
-                tilt,
-                method,
-                fits[best].miss,
-                AngleMap(best < 0),
+def _fitted(
+    scene: Scene, views: Indices, pans: Float64, evidence: Evidence, closed: bool, stated: Stated, source: str
+) -> Fit | None:
+    seam = Seam.of(scene, views, evidence.tracks) if closed else None
+    is_doubtful = bool(seam and seam.is_open)
+    if evidence.tracks is None:
+        if is_doubtful and not stated.turn_is_known:
+            raise InputError(_unknown_turn(source))
+        return _from_outlines(pans, evidence, closed)
+    by_tracks = _by_tracks(_axis(pans, within_the_row(evidence), closed), evidence)
+    fit = simplest(by_tracks, evidence)
+    if seam and not seam.is_like_any_step and is_reliable(by_tracks):
+        gap = 360 - np.degrees(np.ptp(by_tracks.rows[:, Unknown.PAN]))
+        is_doubtful |= gap > max(_WIDEST_GAP, 2 * np.diff(pans).max())
+    if stated.labelled and not is_doubtful and is_reliable(fit):
+        return fit
+    start, signs = by_tracks, directions(evidence.tracks, len(pans) - 1)
+    haste = max(1, least_step(evidence.tracks) / np.diff(pans).mean())
+    if (signs.min() < 0 or haste > 1) and not stated.turn_is_known:
+        other_pans = pans[0] + np.r_[0, np.cumsum(np.diff(pans) * signs * haste)]
+        start = _axis(other_pans, within_the_row(evidence), closed=False)
+        is_doubtful |= haste > 1
+    turn = measure_turn(start, evidence)
+    is_refuted = turn.refutes(fit, by_tracks, bool(seam and seam.is_like_any_step))
+    if stated.turn_is_known:
+        if turn.is_exact and abs(turn.degrees - np.ptp(pans)) > _WRONG_TURN and is_refuted:
+            raise InputError(
+                f"{source}: the pictures turn by {turn.degrees:.0f} degrees from the first to the "
+                f"last, where {np.ptp(pans):.0f} are stated; correct the pans or degrees"
             )
-    cameras = Camera.from_angles(sense * angles[:, 0], angles[:, 1], capture.shape, angles[:, 2])
-    return Calibration(
-        cameras, pan, tilt, "orthographic, from the stated angles", angles=AngleMap(sense < 0)
+    elif is_doubtful or is_refuted:
+        if not turn.is_exact:
+            raise InputError(_unknown_turn(source))
+        return _oriented(turn.fit, within_the_row(evidence))
+    return fit
+
+
+def _unknown_turn(source: str) -> str:
+    return (
+        f"{source} is not one full turn, and its pictures do not tell how far it goes; give degrees, "
+        "the turn from the first picture to the last, or tilts if there are several rows"
     )
 
 
-def _tracked_senses(capture: Capture, stated: Camera) -> list[int]:
-    """The senses of turning that remain possible after tracking a few pairs of views."""
-    probed = capture.survey.views
-    starts = np.array(probed[:: -(-len(probed) // _SENSE_PAIRS)])
-    ends = _next_views(stated, starts)
-    turns = turn_between(stated.rotation[starts], stated.rotation[ends])
-    usable = (turns > 0.5) & (turns <= LONGEST_TURN)
-    if np.count_nonzero(usable) < 3:
-        return [1, -1]
-    working, accord = WorkingViews(capture, stated), []
-    for start, end, turn in zip(
-        starts[usable].tolist(), ends[usable].tolist(), turns[usable], strict=True
-    ):
-        views = [_Analysis.of(working.layers(view)) for view in (start, end)]
-        (points, moved), (_, weights) = _follow(views, turn[None], working.radius)
-        near_side = working.cameras[start].unproject(points, 0.4 * capture.extent / 2)
-        both = np.stack([moved, working.cameras[end].project(near_side)]) - points
-        products = np.einsum("n,anx,bnx->ab", weights, both, both)
-        accord.append(products[0, 1] / max(np.sqrt(products[0, 0] * products[1, 1]), 1e-9))
-    return [-1] if max(np.mean(accord), np.median(accord)) < -0.4 else [1]
+def _starts(pans: Float64, evidence: Evidence, rolls: tuple[int, ...]) -> list[Float64]:
+    """Both signs of tilt also stand for both directions of turn, which are their mirror images."""
+    angles = (np.broadcast_arrays(pans, tilt, roll) for roll in rolls for tilt in _START_TILTS)
+    return [nominal_rows(np.column_stack(own), evidence) for own in angles]
 
 
-def _next_views(cameras: Camera, starts: Indices) -> Indices:
-    """For each start, the view nearest to a small step to its right."""
-    across, rise = (
-        wrap_degrees(cameras.pan - cameras.pan[starts, None]),
-        cameras.tilt - cameras.tilt[starts, None],
-    )
-    nearest: Indices = (np.abs(across - 4) + 4 * np.abs(rise) + 1e3 * (across == 0)).argmin(1)
-    return nearest
+def _axis(pans: Float64, evidence: Evidence, closed: bool) -> Fit:
+    """A steady turntable that fits the tracks."""
+    assert evidence.tracks is not None
+    some = Evidence(evidence.tracks.best(15), None, evidence.centre)
+    fits = [
+        adjust(rows, Freedom(rows, closed=closed, mirror_is_open=True), some, 4, 2)
+        for rows in _starts(pans, evidence, _START_ROLLS)
+    ]
+    return min(fits, key=lambda fit: fit.track_miss)
+
+
+def _by_tracks(steady: Fit, evidence: Evidence) -> Fit:
+    tracks = evidence._replace(outlines=None)
+    return _oriented(loosened(steady, tracks._replace(nearness=None), RECENTRED + UNEVEN, 6), tracks)
+
+
+def _oriented(fit: Fit, evidence: Evidence) -> Fit:
+    """Upright, and not the mirror image in depth, which fits as well: what is seen lies in front,
+    nearer things are larger, and cameras tend to look down."""
+    rows, nominal = fit.rows.copy(), fit.freedom.nominal
+    rows[:, Unknown.ROLL] = np.radians(wrap_degrees(np.degrees(rows[:, Unknown.ROLL])))
+    is_sideways = abs(np.cos(rows[:, Unknown.ROLL].mean())) < 0.5
+    if np.cos(rows[:, Unknown.ROLL]).mean() < 0 and not is_sideways:
+        rows, nominal = upended(rows), upended(nominal)
+    _, tilt, _, nearness, *_ = rows.mean(0)
+    looks_down = 0 if is_sideways else 0.3 * np.clip(np.degrees(tilt) / 10, -1, 1)
+    if fit.facing + looks_down + 0.5 * np.clip(nearness * EXTENT / 0.2, -1, 1) < 0:
+        rows, nominal = mirrored(rows), mirrored(nominal)
+    if is_sideways and rows[:, Unknown.TILT].mean() < 0:
+        rows, nominal = upended(rows), upended(nominal)
+    rows[:, Unknown.NEARNESS] = np.maximum(rows[:, Unknown.NEARNESS], 0)
+    freedom = replace(fit.freedom, nominal=nominal, mirror_is_open=False)
+    return adjust(rows, freedom, evidence, 2, fit.track_miss)
+
+
+def _from_outlines(pans: Float64, evidence: Evidence, closed: bool) -> Fit | None:
+    if evidence.outlines is None:
+        return None
+    freedoms = (Freedom(rows, closed=closed, mirror_is_open=True) for rows in _starts(pans, evidence, (0,)))
+    best = min((adjust(f.nominal, f, evidence, 10) for f in freedoms), key=lambda fit: fit.outline_miss)
+    return _oriented(best, evidence) if best.outline_miss < _OUTLINES_ALONE else None
+
+
+def _named(scene: Scene, rows: Float64, stated: Stated, angles: AngleMap, fit: Fit) -> Calibration:
+    """Stated pans and even steps keep their numbers. Measured ones start at 0."""
+    pan = angles.camera_pan(stated.pan)
+    departures = wrap_degrees((seen := picture_cameras(scene, rows).pan) - seen[0] - pan + pan[0])
+    is_steady = Unknown.PAN not in fit.freedom.free and not fit.freedom.stretch
+    is_even = stated.labelled or is_steady or not is_reliable(fit) or np.abs(departures - departures.mean()).max() < _EVEN
+    rows[:, Unknown.PAN] += np.radians(pan[0] - seen[0] - is_even * departures.mean())
+    cameras = picture_cameras(scene, rows)
+    if stated.labelled:
+        pan = stated.pan
+    else:
+        pan, angles = pan if is_even else cameras.pan.round(6) % 360, AngleMap()
+    is_hand_held = Unknown.TILT in fit.freedom.free
+    tilt = cameras.tilt if is_hand_held else np.full(len(pan), np.median(cameras.tilt))
+    method = f"fitted from {sources_of(fit)}" + ("" if is_even else ", with measured pans")
+    return Calibration(cameras, pan, tilt, method, miss_of(fit), angles, is_reliable(fit))

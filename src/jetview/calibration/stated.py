@@ -21,6 +21,7 @@ class Stated:
     roll: Float64 | None = None
     cameras: Camera | None = None
     labelled: bool = True
+    turn_is_known: bool = True  # false where one full turn is only presumed
 
     @classmethod
     def from_angles(
@@ -30,6 +31,7 @@ class Stated:
         tilt: ArrayLike | None = None,
         roll: ArrayLike | None = None,
         labelled: bool = True,
+        turn_is_known: bool = True,
     ) -> "Stated":
         def column(values: ArrayLike, name: str) -> Float64:
             array = np.asarray(values, np.float64)
@@ -57,6 +59,7 @@ class Stated:
             tilts,
             None if roll is None else column(roll, "roll"),
             labelled=labelled and pan is not None,
+            turn_is_known=turn_is_known and pan is not None,
         )
 
     @classmethod

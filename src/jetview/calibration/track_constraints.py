@@ -1,55 +1,74 @@
-"""What tracked points say about a turntable's cameras. The points themselves are eliminated."""
+"""What tracked points say about cameras. The points themselves are eliminated."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from jetview.arrays import Float64, Indices
-from jetview.calibration.turntable import SHARED, Equations, Turntable, unknowns_of
+from jetview.arrays import Float64
+from jetview.calibration.tracks import Tracks
+from jetview.calibration.turntable import NUDGES, UNKNOWNS, NormalEquations
+from jetview.geometry.camera import Camera
 
 
-class PointTracks(NamedTuple):
-    frames: Indices  # (L,), all different
-    points: Float64  # (L, N, 2)
-    weights: Float64  # (L, N)
+class Triangulation(NamedTuple):
+    """Of G groups of N points in L frames; x and y count as 2 L observations."""
+
+    world: Float64  # (G, N, 3)
+    residuals: Float64  # (G, N, L, 2), in pixels
+    weights: Float64  # (G, N, 2 L, 1), with outliers weighed down
+    slopes: Float64  # (G, N, 2 L, 3): of the pictures' points by the world's
+    covariance: Float64  # (G, N, 3, 3)
+    depths: Float64  # (G, N, L, 1), over that of the origin
+
+    def misses(self, tracks: Tracks) -> Float64:
+        """(G, N): the RMS of each point's residuals, over the freedom that triangulation leaves."""
+        squares = (np.square(self.residuals).sum(3) * tracks.weights).sum(2)
+        count = np.maximum(np.count_nonzero(tracks.weights, axis=2), 2)
+        return np.asarray(np.sqrt(squares * count / (2 * count - 3) / (tracks.weights.sum(2) + 1e-30)))
+
+
+def triangulate(tracks: Tracks, cameras: Camera, robust_scale: float) -> Triangulation:
+    """Intersects the rays, and then takes Gauss-Newton steps on the reprojection error."""
+    (groups, count, length), matrices = tracks.weights.shape, cameras.projection[tracks.frames]
+    world, seen, weights = np.zeros((groups, count, 3)), tracks.points, tracks.weights[..., None]
+    depths, residuals = np.ones_like(weights), tracks.points - matrices[:, None, :, :2, 3]
+    flat = matrices.reshape(groups, 3 * length, 4)
+    for _ in range(3):
+        slopes = matrices[:, None, :, :2, :3] - seen[..., None] * matrices[:, None, :, 2:, :3]
+        slopes = (slopes / depths[..., None]).reshape(groups, count, 2 * length, 3)
+        doubled = weights.repeat(2, 2)
+        weighted = (slopes * doubled).mT
+        covariance = np.linalg.inv(weighted @ slopes + 1e-6 * np.eye(3))
+        world += (covariance @ (weighted @ residuals.reshape(groups, count, -1, 1)))[..., 0]
+        image = (world @ flat[..., :3].mT + flat[:, None, :, 3]).reshape(groups, count, length, 3)
+        depths = np.maximum(image[..., 2:], 0.2)
+        seen = image[..., :2] / depths
+        residuals = tracks.points - seen
+        # A false step spoils every later point of its track.
+        worst = np.maximum.accumulate(np.square(residuals).sum(3, keepdims=True), 2)
+        weights = tracks.weights[..., None] / (1 + worst / robust_scale**2)
+    return Triangulation(world, residuals, doubled, slopes, covariance, depths)
 
 
 def add_tracks(
-    equations: Equations, tracks: PointTracks, table: Turntable, rotations: Float64, outlier: float
-) -> tuple[Float64, Float64]:
-    """Returns the residuals in pixels, and each point's weighted height towards its first camera."""
-    (length, count), frames = tracks.weights.shape, table.frames[tracks.frames]
-    zoom, rotations, nearness = np.exp(frames[:, 2]), rotations[tracks.frames], table.shared[2]
-    seen = (tracks.points - frames[:, None, :2]).transpose(1, 0, 2)
-    rows = zoom[:, None, None] * rotations[:, :2] - nearness * seen[..., None] * rotations[:, 2:]
-    rows, flat = rows.reshape(count, -1, 3), seen.reshape(count, -1, 1)
-    weights = robust = tracks.weights.T.repeat(2, 1)[..., None]
-    for _ in range(2):
-        used = robust
-        weighted_rows = (rows * used).mT
-        inverse = np.linalg.inv(weighted_rows @ rows + 1e-9 * np.eye(3))
-        world = inverse @ (weighted_rows @ flat)
-        residual = flat - rows @ world
-        miss = np.hypot(residual[:, ::2], residual[:, 1::2])
-        robust = weights / (1 + (miss / outlier) ** 2).repeat(2, 1)
-
-    depth, own = world[..., 0] @ rotations[:, 2].T, np.arange(length)
-    roll = np.radians(table.angles[tracks.frames, 2]) + table.shared[1]
-    upright_down = np.column_stack([np.sin(roll), np.cos(roll)])
-    slopes = np.zeros((count, length, 2, SHARED + 3 * length))
-    slopes[..., 0] = -(depth * zoom)[..., None] * upright_down
-    slopes[..., 0] -= nearness * seen * (np.vecdot(seen, upright_down) / zoom)[..., None]
-    slopes[..., 1] = seen[..., ::-1] * [1, -1]
-    slopes[..., 2] = -seen * depth[..., None]
-    for axis in (0, 1):
-        slopes[:, own, axis, SHARED + 3 * own + axis] = 1 + nearness * depth
-        slopes[:, own, axis, SHARED + 3 * own + 2] = seen[..., axis] * (1 + nearness * depth)
-    places = unknowns_of(tracks.frames)
-    slopes = slopes.reshape(count, 2 * length, len(places))
-    coupling, size = weighted_rows @ slopes, len(places)
-    weighted = (slopes * used).reshape(-1, size)
-    hessian = slopes.reshape(-1, size).T @ weighted
-    hessian -= coupling.reshape(-1, size).T @ (inverse @ coupling).reshape(-1, size)
-    equations.hessian[np.ix_(places, places)] += hessian
-    equations.gradient[places] += residual.ravel() @ weighted
-    return miss[..., 0][tracks.weights.T > 0.05], -depth[:, 0] * used[:, 2, 0]
+    equations: NormalEquations, tracks: Tracks, found: Triangulation, nudged: Camera, weight: float
+) -> None:
+    """`nudged` is as `with_nudges` gives it."""
+    (groups, count, length), matrices = tracks.weights.shape, nudged.projection
+    by_unknown = ((matrices[:, 1:] - matrices[:, :1]) / NUDGES[:, None, None])[tracks.frames]
+    homogeneous = np.concatenate([found.world, np.ones((groups, count, 1))], 2)
+    moved = homogeneous @ by_unknown.swapaxes(2, 3).reshape(groups, -1, 4).mT
+    moved = moved.reshape(groups, count, length, 3, UNKNOWNS)
+    seen = tracks.points - found.residuals
+    jacobian = (moved[..., :2, :] - seen[..., None] * moved[..., 2:, :]) / found.depths[..., None]
+    weighted = jacobian * found.weights.reshape(groups, count, length, 2, 1)
+    gradients = np.einsum("gnlak,gnla->glk", weighted, found.residuals)
+    coupling = found.slopes.reshape(groups, count, length, 2, 3).mT @ weighted
+    coupling = coupling.swapaxes(2, 3).reshape(groups, count, 3, -1)
+    size = length * UNKNOWNS
+    hessians = -coupling.reshape(groups, -1, size).mT @ (found.covariance @ coupling).reshape(groups, -1, size)
+    for frame in range(length):
+        own = slice(frame * UNKNOWNS, (frame + 1) * UNKNOWNS)
+        left, right = (part[:, :, frame].reshape(groups, -1, UNKNOWNS) for part in (weighted, jacobian))
+        hessians[:, own, own] += left.mT @ right
+    equations.add(tracks.frames, weight * hessians, weight * gradients)

@@ -1,54 +1,71 @@
-"""The cameras of a turntable, as far as its stated angles leave them open."""
+"""The cameras of a turntable, as a row of unknowns for each frame."""
 
-from typing import NamedTuple
+from enum import IntEnum
 
 import numpy as np
 
 from jetview.arrays import Float64, Indices
 from jetview.geometry.camera import Camera, rotation_from_angles
 
-SHARED = 3  # unknowns that all frames share, ahead of three for each frame
+
+class Unknown(IntEnum):
+    """Angles are in radians, and lengths in pixels of the tracked window."""
+
+    PAN = 0
+    TILT = 1
+    ROLL = 2
+    NEARNESS = 3  # the inverse of the distance; negative for the mirror image in depth
+    OFF_AXIS = 4  # how far the axis passes beside the camera's own
+    SHIFT_X = 5  # where the principal point is
+    SHIFT_Y = 6
+    LOG_SCALE = 7
 
 
-class Turntable(NamedTuple):
-    """Frame f shows the point X at exp(s_f) * (R_f X)[:2] / (1 + nearness * (R_f X)[2]) + (u_f, v_f)."""
-
-    angles: Float64  # (F, 3): the stated pan, tilt and roll, in degrees
-    shared: Float64  # what is added to every tilt and roll, in radians, and the camera's nearness
-    frames: Float64  # (F, 3): u, v, s
-
-    @property
-    def rotations(self) -> Float64:
-        return rotation_from_angles(*(self.angles + np.degrees([0, *self.shared[:2]])).T)
-
-    @property
-    def cameras(self) -> Camera:
-        count, nearness = len(self.frames), self.shared[2]
-        distance = np.full(count, 1 / nearness if nearness > 1e-5 else np.inf)
-        scale = np.exp(self.frames[:, [2, 2]])
-        return Camera(
-            self.rotations, scale, self.frames[:, :2], np.zeros((count, 2)), distance, fitted=True
-        )
-
-    def moved(self, step: Float64) -> "Turntable":
-        return Turntable(
-            self.angles, self.shared + step[:SHARED], self.frames + step[SHARED:].reshape(-1, 3)
-        )
-
-    def mirrored(self) -> "Turntable":
-        """Turning the other way, with depths reversed: the pictures' points move just the same."""
-        return Turntable(self.angles * [-1, -1, 1], self.shared * [-1, 1, -1], self.frames)
+UNKNOWNS = len(Unknown)
+# Steps for derivatives, which move the picture by about a ten-thousandth of a pixel.
+NUDGES = np.array([1e-6, 1e-6, 1e-6, 1e-8, 1e-4, 1e-4, 1e-4, 1e-6])
+_ORTHOGRAPHIC = 1e-9
 
 
-class Equations:
-    """The normal equations of one Gauss-Newton step."""
+def cameras_of(rows: Float64) -> Camera:
+    """(..., UNKNOWNS) -> cameras (...)."""
+    pan, tilt, roll, nearness, off_axis, x, y, log_scale = np.moveaxis(rows, -1, 0)
+    return Camera(
+        rotation_from_angles(*np.degrees([pan, tilt, roll])),
+        np.exp(np.stack([log_scale, log_scale], -1)),
+        np.stack([x, y], -1),
+        off_axis[..., None] * np.stack([np.cos(roll), -np.sin(roll)], -1),
+        1 / np.where(nearness == 0, _ORTHOGRAPHIC, nearness),
+    )
+
+
+def with_nudges(rows: Float64) -> Camera:
+    """Cameras (frames, 1 + UNKNOWNS): as they are, and then with each unknown nudged."""
+    return cameras_of(rows[:, None] + np.vstack([np.zeros(UNKNOWNS), np.diag(NUDGES)]))
+
+
+def mirrored(rows: Float64) -> Float64:
+    """Turning the other way, with depths reversed: the pictures stay just the same."""
+    return rows * [-1, -1, 1, -1, 1, 1, 1, 1]
+
+
+def upended(rows: Float64) -> Float64:
+    """The same cameras in a world whose axis points the other way."""
+    turned: Float64 = rows * [-1, -1, 1, 1, -1, 1, 1, 1]
+    turned[:, Unknown.ROLL] -= np.pi * np.sign(rows[:, Unknown.ROLL].mean())
+    return turned
+
+
+class NormalEquations:
+    """Of one Gauss-Newton step, over the unknowns of every frame."""
 
     def __init__(self, frames: int) -> None:
-        size = SHARED + 3 * frames
-        self.hessian, self.gradient = np.zeros((size, size)), np.zeros(size)
+        self.hessian = np.zeros((frames, frames, UNKNOWNS, UNKNOWNS))
+        self.gradient = np.zeros((frames, UNKNOWNS))
 
-
-def unknowns_of(frames: Indices) -> Indices:
-    """(..., L) frames -> (..., SHARED + 3 L) places in the equations."""
-    own = (SHARED + 3 * frames[..., None] + np.arange(3)).reshape(*frames.shape[:-1], -1)
-    return np.concatenate([np.broadcast_to(np.arange(SHARED), (*own.shape[:-1], SHARED)), own], -1)
+    def add(self, frames: Indices, hessians: Float64, gradients: Float64) -> None:
+        """For groups of (G, L) frames: (G, L * UNKNOWNS, L * UNKNOWNS) and (G, L * UNKNOWNS)."""
+        groups, length = frames.shape
+        blocks = hessians.reshape(groups, length, UNKNOWNS, length, UNKNOWNS).swapaxes(2, 3)
+        np.add.at(self.hessian, (frames[:, :, None], frames[:, None, :]), blocks)
+        np.add.at(self.gradient, frames, gradients.reshape(groups, length, UNKNOWNS))

@@ -11,6 +11,7 @@ from jetview.capture.plate import plate_of, still_backdrop
 from jetview.errors import InputError
 from jetview.geometry.window import Window
 from jetview.once import built_once, once
+from jetview.pictures.filters import blur
 from jetview.pictures.frames import Frame
 from jetview.pictures.layers import grey, isolate, object_box, unpack
 from jetview.pictures.white import white_level
@@ -19,6 +20,7 @@ MAX_VIEWS = 200_000
 WORKING_EXTENT = 112  # pixels across the object that the default bank and grid suit
 _NATIVE_EXTENT = 144  # up to which pictures are used as they are
 _PROBES, _PROBE_SIDE = 12, 320
+_LEAST_CHANGE = 0.25  # of the greatest; shadows and noise change less
 _KEPT_BYTES = 192 << 20
 
 
@@ -32,6 +34,7 @@ def check_view_count(count: int, source: object) -> None:
 class Survey(NamedTuple):
     views: list[int]  # those that were probed
     boxes: Float64  # (probes, 2 corners, xy): the object's, in pixel edges
+    moving: Float64  # (2 corners, xy): the box in which the probes differ
     plate: Float32 | None  # a still, textured backdrop, at the probes' resolution
     factor: int  # by which the probes were reduced
     colours: int
@@ -61,7 +64,7 @@ class Capture:
         for i, (picture, done) in zip(views, pictures, strict=True):
             boxes.append(object_box(self._isolate(i, picture, done, factor, plate, white)[-1]))
         colours = max(len(layers) for layers in unpacked) - 1
-        return Survey(views, np.array(boxes) * factor, plate, factor, colours, white)
+        return Survey(views, np.array(boxes) * factor, _moving_box(unpacked) * factor, plate, factor, colours, white)
 
     @property
     def extent(self) -> float:
@@ -83,6 +86,8 @@ class Capture:
         if keep and layers.nbytes * (len(self._kept) + 1) <= _KEPT_BYTES:
             self._kept[index, factor] = layers
         return layers
+
+    segmented = layers
 
     def whole(self, index: int, factor: int = 1) -> Float32:
         """One view with its backdrop, as layers whose coverage is the picture's own alpha."""
@@ -121,6 +126,11 @@ class Capture:
         if coverage is not None and done > 1:
             coverage = unpack(coverage[..., None], done)[0]
         return isolate(picture, frame.name, coverage, factor // done, plate, white)
+
+
+def _moving_box(pictures: list[Float32]) -> Float64:
+    change = blur(np.ptp([grey(layers) for layers in pictures], axis=0), 2)
+    return object_box(change >= _LEAST_CHANGE * np.quantile(change, 0.999))
 
 
 def reduction_at_most(limit: float) -> int:

@@ -73,11 +73,6 @@ class WorkingViews:
             return layers
         return warp(layers, image_map(self.cameras[index], self._skewed[index]), self.shape)
 
-    def picture_cameras(self, cameras: Camera) -> Camera:
-        """From windows that are not turned, with a world unit that is one pixel of the pictures."""
-        cameras, zoom = self.windows.picture_camera(cameras), self.windows.zoom
-        return replace(cameras, scale=cameras.scale * zoom, distance=cameras.distance / zoom)
-
 
 def image_map(source: Camera, target: Camera) -> Float64:
     """(2, 3): from one camera's pixels to those of another that differs in roll, scale and shift."""

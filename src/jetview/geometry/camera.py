@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,9 @@ class Camera:
 
     `rotation` R follows OpenCV: its rows are right, down and forwards. `scale` is in pixels per
     world unit at the depth of the origin, and `distance` is infinite for an orthographic camera.
-    `fitted` marks cameras that were estimated from a ring's own pictures.
+
+    Cameras that were fitted to pictures together have one `fit` other than 0, and a world of their
+    own. `to_given`, where there is one, leads from this world to the one that the user stated.
     """
 
     rotation: Float64  # (..., 3, 3)
@@ -28,7 +30,8 @@ class Camera:
     principal: Float64  # (..., 2)
     offset: Float64  # (..., 2)
     distance: Float64  # (...)
-    fitted: bool = False
+    fit: int = 0
+    to_given: Float64 | None = field(default=None, repr=False)  # (4, 4): a similarity
 
     @classmethod
     def from_angles(
@@ -48,10 +51,10 @@ class Camera:
     ) -> "Camera":
         """Perspective, from K and the R and t that take the world to the camera."""
         k, r, t = (np.asarray(a, np.float64) for a in (matrix, rotation, translation))
-        if not (t[..., 2] > 0).all():
-            raise ValueError("the world's origin must lie in front of every camera")
-        k = np.broadcast_to(k, r.shape)
-        return cls(r, k[..., [0, 1], [0, 1]] / t[..., 2:], k[..., :2, 2], t[..., :2], t[..., 2])
+        # An origin in the camera's own plane has no picture, but one just in front of it has.
+        depth, k = np.where(t[..., 2] == 0, 1e-9, t[..., 2]), np.broadcast_to(k, r.shape)
+        scale = k[..., [0, 1], [0, 1]] / depth[..., None]
+        return cls(r, scale, k[..., :2, 2], t[..., :2], depth, to_given=np.eye(4))
 
     @classmethod
     def stack(cls, cameras: Sequence["Camera"]) -> "Camera":
@@ -64,7 +67,7 @@ class Camera:
         return len(self.distance)
 
     def __getitem__(self, index: Any) -> "Camera":
-        return Camera(*(getattr(self, name)[index] for name in _ARRAYS), fitted=self.fitted)  # type: ignore[misc]
+        return Camera(*(getattr(self, name)[index] for name in _ARRAYS), fit=self.fit, to_given=self.to_given)  # type: ignore[misc]
 
     def __iter__(self) -> Iterator["Camera"]:
         return (self[i] for i in range(len(self)))
@@ -127,6 +130,24 @@ class Camera:
         across = across * spread - self.offset[..., None, :]
         world: Float64 = across @ self.rotation[..., :2, :] + forwards * self.rotation[..., 2:, :]
         return world
+
+    def to_opencv(self) -> tuple[Float64, Float64, Float64]:
+        """K, R and t of a perspective camera."""
+        distance, matrix = np.asarray(self.distance)[..., None], np.zeros(self.rotation.shape)
+        matrix[..., [0, 1], [0, 1]] = self.scale * distance
+        matrix[..., :2, 2], matrix[..., 2, 2] = self.principal, 1
+        return matrix, self.rotation, np.concatenate([self.offset, distance], -1)
+
+    def in_world(self, to_given: Float64 | None) -> "Camera":
+        """The same camera in another world that is tied to the user's, as this one may be."""
+        if self.to_given is None or to_given is None or np.array_equal(self.to_given, to_given):
+            return self
+        to_own = np.linalg.solve(self.to_given, to_given)
+        matrix, rotation, translation = self.to_opencv()
+        unit = np.cbrt(np.linalg.det(to_own[:3, :3]))
+        moved = (rotation @ to_own[:3, 3] + translation) / unit
+        camera = Camera.from_opencv(matrix, rotation @ to_own[:3, :3] / unit, moved)
+        return replace(camera, to_given=to_given)
 
     def resampled(self, zoom: float, corner: ArrayLike = 0) -> "Camera":
         """For the image cropped at `corner`, given in pixel edges, and then enlarged by `zoom`."""

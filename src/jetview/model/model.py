@@ -156,7 +156,7 @@ class Model:
             )
         pose = orbit.checked(*orbit.angles.pose_of(camera))
         # Each fit of a ring has its own origin and unit, so only the pan carries over.
-        if camera.fitted and orbit.frames is not None:
+        if camera.fit and orbit.frames is not None:
             return self._camera(*pose, None)
         if not camera.distance > 1.2 * self.contents.surface.radius:
             raise ValueError("camera is too close: it must be outside the object")

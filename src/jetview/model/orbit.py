@@ -40,12 +40,12 @@ class Orbit:
             low, high = max(low - 1, -90), 90 if high > 90 - near else high + 1
         typical = replace(
             cameras[0],
-            fitted=False,
+            fit=0,
             **{name: np.median(getattr(cameras, name), axis=0) for name in _INTRINSICS},
         )
         roll = rolls[np.abs(wrap_degrees(rolls[:, None] - rolls)).sum(1).argmin()]
         frames = None
-        if is_ring and cameras.fitted:
+        if is_ring and cameras.fit:
             order = spread[np.argsort(views.pan[spread])]
             frames = np.column_stack(
                 [views.pan, cameras.principal, cameras.scale[:, 0], np.ones(len(views))]

@@ -1,9 +1,12 @@
 """Decoders for the files that Pillow would refuse, or read at 8 bits."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, Any
 
 import numpy as np
+from PIL import ExifTags, Image
 
 from jetview.arrays import Array
 from jetview.errors import optional_import
@@ -25,19 +28,35 @@ def is_heic(header: bytes) -> bool:
     return header[4:8] == b"ftyp" and header[8:12] in _HEIC_BRANDS and b"avif" not in header[:40]
 
 
+@contextmanager
+def _tiff_errors() -> Iterator[None]:
+    import tifffile
+
+    try:
+        yield
+    except tifffile.TiffFileError as error:
+        raise ValueError(str(error)) from None
+
+
 class Tiff:
     def __init__(self, file: IO[bytes]) -> None:
         import tifffile
 
-        self._page: Any = tifffile.TiffFile(file, name="picture").pages.first
+        with _tiff_errors():
+            self._page: Any = tifffile.TiffFile(file, name="picture").pages.first
         self.shape = (self._page.imagelength, self._page.imagewidth)
         self.orientation = int(self._page.tags.valueof("Orientation", 1))
+
+    def camera_tags(self) -> dict[int, Any]:
+        named = self._page.tags.valueof("ExifTag", {}).items()
+        return {ExifTags.Base[name]: value for name, value in named if name in ExifTags.Base.__members__}
 
     def decode(self, shrink: int, in_srgb: bool) -> Array:
         page, kind = self._page, self._page.photometric
         if page.samplesperpixel > 5 or page.imagedepth > 1:
             raise ValueError("it holds a stack of planes, not one picture")
-        planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
+        with _tiff_errors():
+            planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
         stored = np.moveaxis(planes, 0, 2).reshape(*self.shape, -1)
         if kind == _PALETTE:
             palette = page.colormap.T
@@ -70,6 +89,11 @@ class Heic:
         library = optional_import("pillow_heif", "heic", f"reading {name}")
         self._image = library.open_heif(file, convert_hdr_to_8bit=False)
         self.shape = self._image.size[::-1]
+
+    def camera_tags(self) -> dict[int, Any]:
+        tags = Image.Exif()
+        tags.load(self._image.info.get("exif") or b"")
+        return tags.get_ifd(ExifTags.IFD.Exif)
 
     def decode(self, shrink: int, in_srgb: bool) -> Array:
         picture, facts = np.atleast_3d(np.array(self._image)), self._image.info

@@ -1,13 +1,16 @@
 """Reads picture files as people save them."""
 
+import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import IO, Protocol
+from typing import IO, Any, Protocol
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
+from PIL.ExifTags import IFD
+from PIL.ExifTags import Base as Tag
 
 from jetview.arrays import Array
 from jetview.errors import InputError, first_line
@@ -20,7 +23,8 @@ SUFFIXES = frozenset(
 MAX_PIXELS = 160_000_000
 # Pillow would hand some other formats to outside programs.
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "PPM", "GIF", "AVIF")
-_ORIENTATION = 0x0112
+_FILM_DIAGONAL = math.hypot(36, 24)  # mm
+_MM = {2: 25.4, 3: 10.0, 4: 1.0}  # in each of EXIF's units
 _HEADER_BYTES = 1024
 _DECODING_ERRORS = (
     OSError,
@@ -42,6 +46,9 @@ class _Decoder(Protocol):
     def decode(self, shrink: int, in_srgb: bool) -> Array:
         """(H, W, channels) as stored, and reduced by `shrink` if the format makes that cheap."""
 
+    def camera_tags(self) -> dict[int, Any]:
+        """EXIF's, by number."""
+
 
 class _Pillow:
     def __init__(self, file: IO[bytes], header: bytes) -> None:
@@ -49,8 +56,11 @@ class _Pillow:
         image = self._image = Image.open(file, formats=_FORMATS)
         self.shape = (image.height, image.width)
         # Looking only where the header announces EXIF spares PNG files a full decode.
-        tag = image.getexif().get(_ORIENTATION) if {"exif", "xmp"} & image.info.keys() else 1
+        tag = image.getexif().get(Tag.Orientation) if {"exif", "xmp"} & image.info.keys() else 1
         self.orientation = tag if isinstance(tag, int) else 1
+
+    def camera_tags(self) -> dict[int, Any]:
+        return self._image.getexif().get_ifd(IFD.Exif) if "exif" in self._image.info else {}
 
     def decode(self, shrink: int, in_srgb: bool) -> Array:
         image = self._image
@@ -115,6 +125,23 @@ def picture_shape(path: str | Path, upright: bool = True) -> tuple[int, int]:
     with _opened(path) as decoder:
         height, width = decoder.shape
         return (width, height) if upright and 5 <= decoder.orientation <= 8 else (height, width)
+
+
+def focal_length_of(path: str) -> float | None:
+    """In pixels, by EXIF. None if that is missing, or is for a picture of other proportions."""
+    with _opened(path) as decoder:
+        tags, (short, long) = decoder.camera_tags(), sorted(decoder.shape)
+    try:
+        stated = sorted(float(tags.get(tag) or 0) for tag in (Tag.ExifImageWidth, Tag.ExifImageHeight))
+        if stated[0] and abs(stated[0] / stated[1] * long / short - 1) > 0.02:
+            return None
+        if equivalent := float(tags.get(Tag.FocalLengthIn35mmFilm) or 0):
+            return equivalent * math.hypot(short, long) / _FILM_DIAGONAL
+        pixels_per_mm = tags[Tag.FocalPlaneXResolution] / _MM[tags.get(Tag.FocalPlaneResolutionUnit, 2)]
+        length = float(tags[Tag.FocalLength] * pixels_per_mm) * long / (stated[1] or long)
+    except (KeyError, TypeError, ValueError, ZeroDivisionError):
+        return None
+    return length if 0 < length < math.inf else None
 
 
 def read_picture(

@@ -10,7 +10,7 @@ from jetview.arrays import Array, Float32, Float64
 from jetview.geometry.distortion import Distortion
 from jetview.geometry.window import Window
 from jetview.pictures.colour import as_levels, full_scale
-from jetview.pictures.files import read_picture
+from jetview.pictures.files import focal_length_of, read_picture
 from jetview.pictures.filters import fill_in
 from jetview.pictures.layers import as_picture, unpack
 from jetview.pictures.masks import as_coverage
@@ -27,6 +27,9 @@ class Frame(Protocol):
 
     def coverage(self) -> Float32 | None:
         """The mask that came with it, at full size."""
+
+    def focal_length(self) -> float | None:
+        """In pixels, if the file states it."""
 
 
 class Rectification(NamedTuple):
@@ -70,6 +73,9 @@ class FileFrame:
             return self.rectification.apply(coverage[..., None], 1)[..., 0].clip(0, 1)
         return coverage
 
+    def focal_length(self) -> float | None:
+        return focal_length_of(self.name)
+
     def _mask(self, name: str) -> Float32:
         return as_coverage(read_picture(name, self.upright, in_srgb=False)[0], name)
 
@@ -93,3 +99,6 @@ class ArrayFrame:
 
     def coverage(self) -> Float32 | None:
         return None if self.mask is None else as_coverage(self.mask, f"the mask of {self.name}")
+
+    def focal_length(self) -> None:
+        return None

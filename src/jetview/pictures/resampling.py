@@ -5,6 +5,7 @@ import math
 import numpy as np
 from PIL import Image
 
+from jetview import _core
 from jetview.arrays import Float32, Float64
 from jetview.geometry.window import Window
 
@@ -27,6 +28,14 @@ def cut(layers: Float32, window: Window) -> Float32:
         Image.fromarray(p).resize((width, height), Image.Resampling.BICUBIC, box) for p in source
     )
     return _bounded(np.stack([np.asarray(plane) for plane in planes]))
+
+
+def pulled(image: Float32, motion: Float64) -> Float32:
+    """(H, W) as it is at the places to which the (2, 3) motion takes each pixel."""
+    height, width = image.shape
+    corners = np.array([[[0, 0, 1], [width - 1, 0, 1]], [[0, height - 1, 1], [width - 1, height - 1, 1]]])
+    nodes = (corners @ motion.T).astype(np.float32)
+    return _core.remap(np.ascontiguousarray(image)[..., None], nodes, height, width)[..., 0]
 
 
 def warp(layers: Float32, inverse: Float64, shape: tuple[int, int]) -> Float32:

@@ -104,5 +104,8 @@ class _ToyFrame:
     def read(self, shrink: int) -> tuple[Array, int]:
         return self.toy.render(self.camera, self.shape, alpha=True), 1
 
+    def focal_length(self) -> None:
+        return None
+
     def coverage(self) -> None:
         return None

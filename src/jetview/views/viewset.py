@@ -102,7 +102,7 @@ class ViewSet:
     @once
     def calibration(self) -> Calibration:
         if self._whole is None:
-            return calibrate(self.capture, self.stated)
+            return calibrate(self.capture, self.stated, self.source)
         whole, chosen = self._whole
         return whole.calibration.subset(chosen)
 
@@ -118,7 +118,7 @@ class ViewSet:
 
     @property
     def tilt(self) -> Float64:
-        return self.calibration.tilt if self.stated.tilt is None else self.stated.tilt
+        return self.calibration.tilt
 
     @property
     def names(self) -> list[str]:

@@ -77,6 +77,9 @@ class VideoFrame:
     def read(self, shrink: int) -> tuple[Array, int]:
         return self.video.read(self.index, shrink)
 
+    def focal_length(self) -> None:
+        return None
+
     def coverage(self) -> Float32 | None:
         return None
 
@@ -88,16 +91,11 @@ def read_video(path: Path, tilts: Sequence[float] | None, degrees: float | None)
     moving, times = moving_frames(video.thumbnails, video.times)
     if len(moving) == 1:
         raise InputError(f"{path} has too few views: nothing in it moves")
-    period: float | None
-    if degrees is not None:
-        period = 360 * times[-1] / degrees
-    elif not (period := time_per_turn(video.thumbnails[moving], times)):
-        raise InputError(
-            f"{path} does not clearly come back to its first frame, so its angles are unknown; "
-            "give degrees, the turn from the first frame to the last"
-        )
+    period: float | None = None if degrees is None else 360 * times[-1] / degrees
+    # Where the pictures never come round, calibration measures how far they turn.
+    period = period or time_per_turn(video.thumbnails[moving], times) or 2 * times[-1] - times[-2]
     # A frame that is within a quarter of a step of the full turn only repeats the first.
     in_turn = times + np.diff(times, prepend=0) / 4 <= abs(period)
     chosen, pans = moving[in_turn], 360 * times[in_turn] / period
-    stated = Stated.from_angles(len(chosen), pans, tilts[0] if tilts else None, labelled=False)
+    stated = Stated.from_angles(len(chosen), pans, tilts[0] if tilts else None, labelled=False, turn_is_known=degrees is not None)
     return Layout("video", [VideoFrame(video, int(i)) for i in chosen], stated, video.shape)
