@@ -66,7 +66,9 @@ template <class T> Array<T> pooled_array(const Shape& shape) {
 
 void bind_gabor(py::module_& m);
 void bind_pictures(py::module_& m);
-void bind_models(py::module_& m);
+void bind_drawing(py::module_& m);
+void bind_shapes(py::module_& m);
+void bind_matching(py::module_& m);
 void bind_search(py::module_& m);
 
 }  // namespace jv

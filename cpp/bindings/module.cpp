@@ -15,6 +15,8 @@ PYBIND11_MODULE(_core, m) {
   m.def("isa", [] { return jv::kernels().name; });
   jv::bind_gabor(m);
   jv::bind_pictures(m);
-  jv::bind_models(m);
+  jv::bind_drawing(m);
+  jv::bind_shapes(m);
+  jv::bind_matching(m);
   jv::bind_search(m);
 }

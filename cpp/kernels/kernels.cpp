@@ -25,14 +25,19 @@ namespace {
 #include "kernels/backdrop.h"
 #include "kernels/toy.h"
 #include "kernels/rasterising.h"
+#include "kernels/texels.h"
 #include "kernels/shading.h"
+#include "kernels/morphing.h"
+#include "kernels/stereo.h"
+#include "kernels/flow.h"
 #include "kernels/voting.h"
 // clang-format on
 }  // namespace
 
 extern const Kernels JV_ISA = {
-    JV_NAME(JV_ISA), survey,        fill_strips, analyse,     synthesise, sample,
-    sum_patches,     displace,      match,       reconstruct, unpack,     measure_distance,
-    judge_pixels,    weigh_colours, draw_toy,    draw_tile,   best_place,
+    JV_NAME(JV_ISA), survey,           fill_strips,  analyse,       synthesise,
+    sample,          sum_patches,      displace,     match,         reconstruct,
+    unpack,          measure_distance, judge_pixels, weigh_colours, draw_toy,
+    draw_tile,       morph_tile,       match_depths, correct_flow,  best_place,
 };
 }  // namespace jv

@@ -5,36 +5,6 @@ struct Colour {
   Floats part[3];
 };
 
-// Bilinear red, green, blue and depth, from 0 to 255.
-JV_INLINE void look_up(const Texture& texture, Floats x, Floats y, Floats (&out)[4]) {
-  x = clamp(x, Floats{}, splat(texture.width - 1.002f));
-  y = clamp(y, Floats{}, splat(texture.height - 1.002f));
-  const Ints column = truncate(x), row = truncate(y);
-  const Floats across = x - to_floats(column), down = y - to_floats(row);
-  alignas(64) int32_t index[kLanes];
-  store(index, row * texture.width + column);
-  Ints left[2], right[2];
-  JV_UNROLL
-  for (int r = 0; r < 2; ++r) {
-    // Horizontal neighbours come in one load, which beats the gather instructions.
-    const uint32_t* texels = texture.texels + r * texture.width;
-    Pairs low{}, high{};
-    JV_UNROLL
-    for (int i = 0; i < kLanes / 2; ++i) {
-      low[i] = load<uint64_t>(texels + index[i]);
-      high[i] = load<uint64_t>(texels + index[i + kLanes / 2]);
-    }
-    left[r] = shuffle<lane::every_second<0>>((Ints)low, (Ints)high);
-    right[r] = shuffle<lane::every_second<1>>((Ints)low, (Ints)high);
-  }
-  const Floats d = across * down, b = across - d, c = down - d, a = 1 - across - c;
-  JV_UNROLL
-  for (int part = 0; part < 4; ++part) {
-    const auto level = [&](Ints texels) { return to_floats((texels >> (8 * part)) & 255); };
-    out[part] = a * level(left[0]) + b * level(right[0]) + c * level(left[1]) + d * level(right[1]);
-  }
-}
-
 // The fragments' colours, times their shares. Spare sources follow the others.
 JV_INLINE void shade(const Scene& scene, const Fragment& fragment, Floats x, Floats y,
                      Colour& out) {
@@ -53,7 +23,7 @@ JV_INLINE void shade(const Scene& scene, const Fragment& fragment, Floats x, Flo
     };
     const Floats nearness = 1 / greater(row(3), splat(1e-3f));
     const Floats u = row(0) * nearness, v = row(1) * nearness;
-    Floats texel[4];
+    Texel texel;  // red, green, blue and depth
     look_up(source.texture, u, v, texel);
     const Floats behind = greater(row(2) * nearness - texel[3], Floats{}) / scene.hiding;
     const Floats square = lesser(behind * behind, splat(1e4f));

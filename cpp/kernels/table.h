@@ -158,12 +158,12 @@ struct ScreenPoint {
 };
 
 struct Texture {
-  const uint32_t* texels;  // red, green, blue, and the depth of the nearest surface around
+  const uint32_t* texels;  // four bytes each
   int height, width;       // both at least 2
 };
 
-struct Source {  // a sample view, as one novel view uses it
-  Texture texture;
+struct Source {             // a sample view, as one novel view uses it
+  Texture texture;          // colours and the depth of the nearest surface around, or features
   float from_screen[4][4];  // to texel x and y and depth in the texture's units, homogeneous
   float weight;
   bool is_spare;  // it counts only where the others cannot see
@@ -188,6 +188,44 @@ struct Target {  // any of the outputs may be null
   const float* backdrop;  // [3][backdrop_side][backdrop_side], stretched over the picture
   int backdrop_side;
   float* maps;  // [3][height][width]: the nearest depth, infinite where none; coverage; light
+};
+
+constexpr int kCubicRim = 2, kMostWarps = 4;
+
+struct Warp {  // a whole photograph, as one novel view uses it
+  Texture texture;
+  const float* planes;  // [3][rows][columns]: for each node, x and y in the texture, and a weight
+};
+
+struct Morph {
+  const Warp* warps;
+  int count, rows, columns, log_pitch;  // nodes are 2^log_pitch pixels apart, from pixel 0
+  const uint32_t* surface;              // null, or the same view drawn from the surface, with alpha
+  float trust;                          // in that
+  bool cut_out;  // whether the object is lifted off its old backdrop, which may be null
+  const float* old_backdrop;
+  int old_backdrop_side;
+};
+
+constexpr int kLabelBlock = 32;  // a stereo problem has a multiple of this many labels
+constexpr float kCostUnit = 4;   // steps for each level of difference
+
+struct StereoCosts {  // in levels of difference between features
+  float worst;        // that one view can add
+  float slope, jump,
+      edge;  // for a neighbour's next label, or any other; the contrast that halves that
+  float leaving,
+      in_front;  // for each of the first labels away from a proposed depth; and before it
+};
+
+struct Stereo {
+  Texture own;           // features, of which the second is brightness
+  const Source* others;  // in pairs on opposite sides
+  int count, labels;     // the last label means standing still, and the one before it is not used
+  float nearest, step;
+  const float* proposed;  // [y][x] depths; infinite where there is none
+  const float* still;     // [y][x]: the cost of standing still; negative to skip a pixel
+  StereoCosts costs;
 };
 
 constexpr int kVoteBlock = 256;
@@ -215,6 +253,10 @@ struct Kernels {
   void (*weigh_colours)(const float* colours, Size area, float* grey);
   void (*draw_toy)(const ToyScene&, const Layers&, float* depth);
   void (*draw_tile)(const Scene&, const int32_t* faces, Size count, Tile, const Target&);
+  void (*morph_tile)(const Morph&, Tile, const Target&);
+  void (*match_depths)(const Stereo&, float* depths);
+  void (*correct_flow)(const Texture& own, const Texture& other, const float* places,
+                       float stiffness, int warps, float* correction, float* mismatch);
   Vote (*best_place)(const uint16_t* maps, const int32_t* offsets, Size vertices, Size count);
 };
 

@@ -1,8 +1,5 @@
 #include "model/renderer.h"
 
-#include <cstring>
-
-#include "model/blending.h"
 #include "runtime/dispatch.h"
 #include "runtime/parallel.h"
 
@@ -39,10 +36,8 @@ std::vector<std::vector<int32_t>> bin_faces(const Mesh& mesh,
 
 }  // namespace
 
-Renderer::Renderer(Mesh mesh, std::vector<SampleView> samples, Look look)
-    : mesh_(std::move(mesh)), samples_(std::move(samples)), normals_(mesh_.normals()), look_(look) {
-  for (const SampleView& sample : samples_) directions_.push_back(sample.towards);
-}
+Renderer::Renderer(Mesh mesh, Look look)
+    : mesh_(std::move(mesh)), normals_(mesh_.normals()), look_(look) {}
 
 std::vector<ScreenPoint> Renderer::project(const Screen& screen) const {
   constexpr float kFurthest = 1e6f;
@@ -62,30 +57,18 @@ std::vector<ScreenPoint> Renderer::project(const Screen& screen) const {
   return points;
 }
 
-void Renderer::draw(const Screen& screen, float exposure, Target target, int threads) const {
-  std::vector<Source> sources;
-  if (target.picture) {
-    for (const Share& share : share_out(directions_, screen.axis(3))) {
-      const SampleView& sample = samples_[share.sample];
-      sources.push_back({sample.texture, {}, share.weight, share.is_spare});
-      const Transform from_screen = sample.to_texture * screen.to_world;
-      std::memcpy(sources.back().from_screen, from_screen.m, sizeof from_screen.m);
-    }
-  }
+void Renderer::draw(const Screen& screen, const std::vector<Source>& sources, float exposure,
+                    Target target, int threads) const {
   const std::vector<ScreenPoint> points = project(screen);
-  const int columns = (target.width + kTileSide - 1) / kTileSide;
-  const auto bins = bin_faces(mesh_, points, (look_.softness - 1) / 2, columns,
-                              (target.height + kTileSide - 1) / kTileSide);
+  const Tiling tiles(target);
+  const auto bins = bin_faces(mesh_, points, (look_.softness - 1) / 2, tiles.columns, tiles.rows);
   const Scene scene = {points.data(),  reinterpret_cast<const int32_t*>(mesh_.faces.data()),
                        look_.softness, exposure / (255 * look_.darkest),
                        look_.gap,      look_.hiding,
                        sources.data(), int(sources.size())};
   const double cost = 20.0 * mesh_.faces.size() + 10.0 * target.height * target.width;
   parallel_for(bins.size(), useful_threads(threads, cost), [&](Size i) {
-    const int top = int(i / columns) * kTileSide, left = int(i % columns) * kTileSide;
-    const Tile area = {top, std::min(top + kTileSide, target.height), left,
-                       std::min(left + kTileSide, target.width)};
-    kernels().draw_tile(scene, bins[i].data(), Size(bins[i].size()), area, target);
+    kernels().draw_tile(scene, bins[i].data(), Size(bins[i].size()), tiles[i], target);
   });
 }
 

@@ -5,12 +5,6 @@
 
 namespace jv {
 
-struct SampleView {
-  Texture texture;
-  Transform to_texture;  // from the world to texel x and y and the texture's units of depth
-  Point towards;
-};
-
 struct Look {
   float gap, hiding, softness;  // see Scene
   // The light on a surface whose normal in the camera's axes is (x, y, z) is (1 + f / 4)^4, within
@@ -21,21 +15,20 @@ struct Look {
 
 class Renderer {
  public:
-  // Every index of `mesh.faces` must be that of a vertex. Textures are not copied.
-  Renderer(Mesh mesh, std::vector<SampleView> samples, Look look);
+  // Every index of `mesh.faces` must be that of a vertex.
+  Renderer(Mesh mesh, Look look);
 
-  void draw(const Screen& screen, float exposure, Target target, int threads) const;
+  void draw(const Screen& screen, const std::vector<Source>& sources, float exposure, Target target,
+            int threads) const;
 
   const Mesh& mesh() const { return mesh_; }
   const std::vector<Point>& normals() const { return normals_; }
-  Size sample_count() const { return Size(samples_.size()); }
 
  private:
   std::vector<ScreenPoint> project(const Screen& screen) const;
 
   Mesh mesh_;
-  std::vector<SampleView> samples_;
-  std::vector<Point> normals_, directions_;
+  std::vector<Point> normals_;
   Look look_;
 };
 

@@ -13,19 +13,6 @@ void outline_distance(const float* coverage, int height, int width, float unit, 
 void carve(const std::vector<Map<float>>& silhouettes, int votes, const Volume& volume,
            int threads);
 
-// Four numbers per pixel that one surface point keeps from view to view.
-struct __attribute__((packed, aligned(4))) Feature {
-  float __attribute__((vector_size(16))) parts;
-};
-inline Feature operator+(Feature a, Feature b) { return {a.parts + b.parts}; }
-inline Feature operator-(Feature a, Feature b) { return {a.parts - b.parts}; }
-inline Feature operator*(Feature a, float s) { return {a.parts * s}; }
-
-// The depth within `hull` at which each pixel of views[0] agrees best with the other views, which
-// come in pairs on opposite sides. `front` is the hull's own depth; infinite pixels stay so.
-void match_depths(const std::vector<Map<Feature>>& views, const float* front, const Volume& hull,
-                  float step, float* depth);
-
 // Hollows `volume` where the depth maps agree that it is empty.
 void hollow(const std::vector<Map<float>>& depths, float band, const Volume& volume, int threads);
 

@@ -95,6 +95,21 @@ struct Volume {
   }
 };
 
+// The tiles of a picture, row by row.
+struct Tiling {
+  int height, width, rows, columns;
+  explicit Tiling(const Target& target)
+      : height(target.height),
+        width(target.width),
+        rows((height + kTileSide - 1) / kTileSide),
+        columns((width + kTileSide - 1) / kTileSide) {}
+  Size count() const { return Size(rows) * columns; }
+  Tile operator[](Size i) const {
+    const int top = int(i / columns) * kTileSide, left = int(i % columns) * kTileSide;
+    return {top, std::min(top + kTileSide, height), left, std::min(left + kTileSide, width)};
+  }
+};
+
 struct Mesh {
   std::vector<Point> vertices;
   std::vector<std::array<int32_t, 3>> faces;  // anticlockwise from outside

@@ -61,9 +61,6 @@ def outline_distance(coverage: Float32, unit: float) -> Float32: ...
 def carve(
     silhouettes: _Maps, votes: int, volume: Float32, placement: Sequence[float], threads: int
 ) -> None: ...
-def match_depths(
-    views: _Maps, front: Float32, hull: Float32, placement: Sequence[float], step: float
-) -> Float32: ...
 def hollow(
     depths: _Maps,
     silhouettes: _Maps,
@@ -75,21 +72,43 @@ def hollow(
 def surface(
     volume: Float32, placement: Sequence[float], tolerance: float, most_faces: int
 ) -> tuple[Float32, Indices]: ...
-def shares(samples: Float32, novel: Sequence[float]) -> list[tuple[int, float]]: ...
+def pulled(renderer: Renderer, silhouettes: _Maps, pixel: float, threads: int) -> Float32: ...
+
+_Sources: TypeAlias = Sequence[tuple[Bytes, Float32, float, bool]]
+
+def match_depths(
+    own: Bytes,
+    others: _Sources,
+    nearest: float,
+    step: float,
+    labels: int,
+    proposed: Float32,
+    still: Float32,
+    costs: Sequence[float],
+) -> Float32: ...
+def correct_flow(
+    own: Bytes, other: Bytes, places: Float32, stiffness: float, warps: int, correction: Float32
+) -> Float32: ...
+def shares(samples: Float32, novel: Sequence[float]) -> list[tuple[int, float, bool]]: ...
+def morph(
+    pictures: Sequence[tuple[Bytes, Float32, Float32, float]],
+    radius: float,
+    log_pitch: int,
+    surface: Bytes | None,
+    trust: float,
+    cut_out: bool,
+    old_backdrop: Float32 | None,
+    backdrop: Float32 | None,
+    out: Bytes,
+    threads: int,
+) -> None: ...
 
 class Renderer:
-    def __init__(
-        self,
-        vertices: Float32,
-        faces: Indices,
-        textures: Sequence[Bytes],
-        transforms: Float32,
-        towards: Float32,
-        look: Float32,
-    ) -> None: ...
+    def __init__(self, vertices: Float32, faces: Indices, look: Float32) -> None: ...
     def picture(
         self,
         screen: Float32,
+        sources: _Sources,
         exposure: float,
         backdrop: Float32 | None,
         out: Bytes,
@@ -97,7 +116,6 @@ class Renderer:
         threads: int,
     ) -> None: ...
     def normals(self) -> Float32: ...
-    def pulled(self, silhouettes: _Maps, pixel: float, threads: int) -> Float32: ...
     def maps(self, screen: Float32, height: int, width: int) -> Float32: ...
 
 def best_places(maps: Array, vertices: Bytes, starts: Sequence[int], count: int) -> Indices: ...

@@ -13,7 +13,13 @@ from jetview.arrays import Float64, Indices
 from jetview.calibration.outline_constraints import add_outlines, tangent_residuals, view_pairs
 from jetview.calibration.track_constraints import add_tracks, triangulate
 from jetview.calibration.tracks import EXTENT, Tracks
-from jetview.calibration.turntable import UNKNOWNS, NormalEquations, Unknown, cameras_of, with_nudges
+from jetview.calibration.turntable import (
+    UNKNOWNS,
+    NormalEquations,
+    Unknown,
+    cameras_of,
+    with_nudges,
+)
 
 # How far each unknown moves the pictures, in pixels for one of its own units.
 _LEVER = np.array([1, 1, 1, EXTENT / 2, 0, 0, 0, 1]) * EXTENT / 2 + [0, 0, 0, 0, 1, 1, 1, 0]
@@ -67,7 +73,9 @@ class Fit:
         return float(np.sqrt(scaled @ np.linalg.solve(self.information, scaled)))
 
 
-def adjust(rows: Float64, freedom: Freedom, evidence: Evidence, rounds: int, miss: float = 1.0) -> Fit:
+def adjust(
+    rows: Float64, freedom: Freedom, evidence: Evidence, rounds: int, miss: float = 1.0
+) -> Fit:
     """Gauss-Newton with Cauchy's loss, whose scale follows the residuals down from `miss`."""
     miss = min(miss, 2)
     count, tracks, outlines = len(rows), evidence.tracks, evidence.outlines
@@ -81,7 +89,9 @@ def adjust(rows: Float64, freedom: Freedom, evidence: Evidence, rounds: int, mis
             miss = max(_typical(found.misses(tracks), trust), _FINEST_TRACK)
             heights = (found.world @ cameras.towards[tracks.frames[:, 1], :, None])[..., 0]
             heights = heights.clip(-EXTENT / 2, EXTENT / 2) * found.weights[..., 2, 0]
-            fit = replace(fit, track_miss=miss, facing=float(heights.sum() / (np.abs(heights).sum() + 1e-9)))
+            fit = replace(
+                fit, track_miss=miss, facing=float(heights.sum() / (np.abs(heights).sum() + 1e-9))
+            )
         if outlines is not None and len(pairs):
             gaps, touching = tangent_residuals(outlines, pairs, cameras)
             fit = replace(fit, outline_miss=max(float(np.median(np.abs(gaps))), _FINEST_OUTLINE))
@@ -124,20 +134,33 @@ def _stepped(fit: Fit, equations: NormalEquations, evidence: Evidence, is_settli
         Unknown.SHIFT_Y: (evidence.centre[1], _TIED if is_upright else _CROP),
     }
     if evidence.nearness:
-        anchors[Unknown.NEARNESS] = evidence.nearness, _FOCAL_DOUBT * evidence.nearness * _LEVER[Unknown.NEARNESS]
+        anchors[Unknown.NEARNESS] = (
+            evidence.nearness,
+            _FOCAL_DOUBT * evidence.nearness * _LEVER[Unknown.NEARNESS],
+        )
     for unknown, (value, doubt) in anchors.items():
         hessian[:, :, unknown, unknown] += 1 / (count * doubt) ** 2
-        gradient[:, unknown] += (value - fit.rows[:, unknown].mean()) * _LEVER[unknown] / (count * doubt**2)
+        gradient[:, unknown] += (
+            (value - fit.rows[:, unknown].mean()) * _LEVER[unknown] / (count * doubt**2)
+        )
     information = hessian.swapaxes(1, 2).reshape(count * UNKNOWNS, -1)
     information[np.diag_indices_from(information)] += _DAMPING / count
     step = np.linalg.solve(information, gradient.ravel()).reshape(count, UNKNOWNS)
-    nearness = np.mean(fit.rows[:, Unknown.NEARNESS] + step[:, Unknown.NEARNESS] / _LEVER[Unknown.NEARNESS])
+    nearness = np.mean(
+        fit.rows[:, Unknown.NEARNESS] + step[:, Unknown.NEARNESS] / _LEVER[Unknown.NEARNESS]
+    )
     if excess := nearness - np.clip(nearness, -NEAREST * freedom.mirror_is_open, NEAREST):
         along = np.linalg.solve(information, np.tile(np.eye(UNKNOWNS)[Unknown.NEARNESS], count))
         along = along.reshape(count, UNKNOWNS)
         step -= along * excess * _LEVER[Unknown.NEARNESS] / along[:, Unknown.NEARNESS].mean()
-    longest = max(np.abs(step[:, 1:]).max(), 3 * np.abs(np.diff(step[:, Unknown.PAN])).max(initial=0))
-    return replace(fit, rows=fit.rows + step / _LEVER / max(1, longest / _LONGEST_STEP), information=information)
+    longest = max(
+        np.abs(step[:, 1:]).max(), 3 * np.abs(np.diff(step[:, Unknown.PAN])).max(initial=0)
+    )
+    return replace(
+        fit,
+        rows=fit.rows + step / _LEVER / max(1, longest / _LONGEST_STEP),
+        information=information,
+    )
 
 
 def _prior(freedom: Freedom, unknown: Unknown, departures: Float64, is_settling: bool) -> Float64:
@@ -152,12 +175,19 @@ def _prior(freedom: Freedom, unknown: Unknown, departures: Float64, is_settling:
             steps = differences @ freedom.nominal[:, Unknown.PAN]
             differences -= np.outer(steps, steps @ differences) / (steps @ steps)
     else:
-        rows = freedom.rows if unknown == Unknown.TILT and freedom.rows is not None else np.zeros(count)
+        rows = (
+            freedom.rows
+            if unknown == Unknown.TILT and freedom.rows is not None
+            else np.zeros(count)
+        )
         same = rows[:, None] == rows
         differences = np.eye(count) - same / same.sum(1)
     variances = np.full(len(differences), _TIED**2)
     if unknown in freedom.free:
         squares = (differences @ departures) ** 2
         # One frame may be far off, as where another is missing.
-        variances = max(2 * squares.mean(), (_SETTLED if is_settling else _FREE) ** 2) + squares / _ROBUST**2
+        variances = (
+            max(2 * squares.mean(), (_SETTLED if is_settling else _FREE) ** 2)
+            + squares / _ROBUST**2
+        )
     return np.asarray(differences.T / variances @ differences)

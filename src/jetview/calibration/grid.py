@@ -8,10 +8,10 @@ from jetview.arrays import Float64, Indices
 from jetview.calibration.adjustment import Evidence, Fit, Freedom, adjust
 from jetview.calibration.observations import evidence_of, nominal_rows
 from jetview.calibration.refinement import (
+    RECENTRED,
     fits_as_well,
     is_reliable,
     loosened,
-    RECENTRED,
     miss_of,
     picture_cameras,
     sources_of,
@@ -41,8 +41,12 @@ def as_stated(scene: Scene, angles: Float64) -> Calibration | None:
     if _AGREES < fits[backwards].outline_miss < np.inf:
         return None
     pan, tilt, roll = angles.T
-    cameras = Camera.from_angles(AngleMap(backwards).camera_pan(pan), tilt, scene.capture.shape, roll)
-    return Calibration(cameras, pan, tilt, "orthographic, from the stated angles", angles=AngleMap(backwards))
+    cameras = Camera.from_angles(
+        AngleMap(backwards).camera_pan(pan), tilt, scene.capture.shape, roll
+    )
+    return Calibration(
+        cameras, pan, tilt, "orthographic, from the stated angles", angles=AngleMap(backwards)
+    )
 
 
 def fit_grid(scene: Scene, angles: Float64, source: str) -> Calibration:
@@ -59,14 +63,19 @@ def fit_grid(scene: Scene, angles: Float64, source: str) -> Calibration:
     backwards = _turns_backwards(*(fits := [steady(angles, sense) for sense in (1, -1)]))
     fit = fits[backwards]
     if not is_reliable(fit) or fit.outline_miss > _AGREES:
-        other = min((steady(upside_down, sense) for sense in (1, -1)), key=lambda f: f.outline_miss + miss_of(f) - f.facing / 10)
+        other = min(
+            (steady(upside_down, sense) for sense in (1, -1)),
+            key=lambda f: f.outline_miss + miss_of(f) - f.facing / 10,
+        )
         if 3 * other.outline_miss < fit.outline_miss and other.facing >= 0:
             raise InputError(
                 f"{source}: the pictures fit the tilts in reverse order, from {tilts[-1]:g} down to "
                 f"{tilts[0]:g} where the stated ones rise; correct the order of the rows' tilts"
             )
     fit = loosened(replace(fit, freedom=replace(fit.freedom, rows=row_of[views])), evidence, (), 5)
-    if len(views) == len(angles) and not fits_as_well(fit, recentred := loosened(fit, evidence, RECENTRED)):
+    if len(views) == len(angles) and not fits_as_well(
+        fit, recentred := loosened(fit, evidence, RECENTRED)
+    ):
         fit = recentred
     departures = fit.rows - fit.freedom.nominal
     rows = nominal_rows(angles * [-1 if backwards else 1, 1, 1], evidence)
@@ -75,16 +84,28 @@ def fit_grid(scene: Scene, angles: Float64, source: str) -> Calibration:
         rows[row_of == row] += np.median(departures[own] if own.any() else departures, 0)
     rows[views] = fit.rows
     own_pan = AngleMap(backwards).camera_pan(angles[:, 0])
-    rows[:, Unknown.PAN] -= np.radians(np.median(wrap_degrees(picture_cameras(scene, rows).pan - own_pan)))
+    rows[:, Unknown.PAN] -= np.radians(
+        np.median(wrap_degrees(picture_cameras(scene, rows).pan - own_pan))
+    )
     method = f"from the stated angles, fitted to {sources_of(fit)}"
-    found = Calibration(picture_cameras(scene, rows), angles[:, 0], angles[:, 1], method, miss_of(fit), AngleMap(backwards), is_reliable(fit))
+    found = Calibration(
+        picture_cameras(scene, rows),
+        angles[:, 0],
+        angles[:, 1],
+        method,
+        miss_of(fit),
+        AngleMap(backwards),
+        is_reliable(fit),
+    )
     return with_stated_tilts(replace(found, tilt=found.cameras.tilt), angles[:, 1])
 
 
 def with_stated_tilts(found: Calibration, stated: Float64) -> Calibration:
     """Stated tilts name the views unless the pictures contradict them."""
     if found.is_reliable and (error := np.abs(found.tilt - stated).max()) > SAME_TILT:
-        return replace(found, method=f"{found.method}; stated tilts were up to {error:.0f} degrees off")
+        return replace(
+            found, method=f"{found.method}; stated tilts were up to {error:.0f} degrees off"
+        )
     offset = float(np.median(found.tilt - stated))
     return replace(found, tilt=stated, angles=replace(found.angles, tilt_offset=offset))
 
@@ -96,19 +117,27 @@ def _unadjusted(angles: Float64, evidence: Evidence) -> Fit:
 
 def _turns_backwards(forwards: Fit, backwards: Fit) -> bool:
     """Level views fit their mirror image as well; then the tracked points tell."""
-    if min(forwards.facing, -backwards.facing) > _BACKWARDS and not backwards.outline_miss < _AGREES / 2:
+    if (
+        min(forwards.facing, -backwards.facing) > _BACKWARDS
+        and not backwards.outline_miss < _AGREES / 2
+    ):
         return False
     if min(backwards.facing, -forwards.facing) > _BACKWARDS:
         return True
     return backwards.outline_miss + _AGREES < 0.7 * forwards.outline_miss
 
 
-def _observed(scene: Scene, angles: Float64, count: int, also: list[int]) -> tuple[Indices, Evidence]:
+def _observed(
+    scene: Scene, angles: Float64, count: int, also: list[int]
+) -> tuple[Indices, Evidence]:
     """Short paths to the right from views all over the set, and the outlines of those and `also`."""
     right, paths = neighbours(angles[:, 0], angles[:, 1])[0], []
     for start in np.unique((np.arange(count) * 0.618034 % 1 * len(angles)).astype(int)).tolist():
         path, view, travelled = [start], start, 0.0
-        while len(path) < _PATH_LENGTH and (travelled := travelled + right.degrees[view]) <= 1.5 * LONGEST_TURN:
+        while (
+            len(path) < _PATH_LENGTH
+            and (travelled := travelled + right.degrees[view]) <= 1.5 * LONGEST_TURN
+        ):
             view = int(right.view[view])
             if travelled + right.degrees[view] / 2 >= _STEP:
                 path, travelled = [*path, view], 0.0

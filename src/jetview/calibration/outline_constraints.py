@@ -53,11 +53,15 @@ def _heights(world: Float64, pencil: Float64) -> Float64:
 
 def _centres(cameras: Camera) -> Float64:
     """(..., 4): the direction to each camera, and the inverse of its distance."""
-    nearness = 1 / cameras.distance / np.sqrt(1 + np.square(cameras.offset).sum(-1) / cameras.distance**2)
+    nearness = (
+        1 / cameras.distance / np.sqrt(1 + np.square(cameras.offset).sum(-1) / cameras.distance**2)
+    )
     return np.concatenate([cameras.towards, nearness[..., None]], -1)
 
 
-def tangent_residuals(outlines: Float64, pairs: Indices, cameras: Camera) -> tuple[Float64, Indices]:
+def tangent_residuals(
+    outlines: Float64, pairs: Indices, cameras: Camera
+) -> tuple[Float64, Indices]:
     """(P, 2): the gaps between the two views' planes on either side of the object, in pixels; and
     (P, 2 views, 2 sides): which extreme points they touch."""
     centres, world = _centres(cameras), cameras.unproject(outlines, 0)

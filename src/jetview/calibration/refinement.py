@@ -50,7 +50,8 @@ def simplest(start: Fit, evidence: Evidence) -> Fit:
     if evidence.tracks is not None and rich.outline_miss > EXACT_OUTLINES:
         shaken = loosened(rich, evidence, RECENTRED + UNEVEN + HAND_HELD, 4)
         if _TRACK_SLACK**2 * shaken.track_miss < rich.track_miss or (
-            shaken.outline_miss < min(rich.outline_miss / _OUTLINE_SLACK**2, _CLEAR_OUTLINES) and shaken.track_miss < rich.track_miss
+            shaken.outline_miss < min(rich.outline_miss / _OUTLINE_SLACK**2, _CLEAR_OUTLINES)
+            and shaken.track_miss < rich.track_miss
         ):
             return loosened(shaken, evidence, tuple(shaken.freedom.free), 4)
     # Poor tracks and rough outlines would make up uneven steps.
@@ -70,7 +71,11 @@ def picture_cameras(scene: Scene, rows: Float64) -> Camera:
     # Cameras of one fit share a world, which this number stands for.
     fit = 1 + int(abs(rows.sum()) * 1e9 % 2**40)
     return replace(
-        cameras, scale=cameras.scale * zoom, offset=cameras.offset / zoom, distance=distance, fit=fit
+        cameras,
+        scale=cameras.scale * zoom,
+        offset=cameras.offset / zoom,
+        distance=distance,
+        fit=fit,
     )
 
 

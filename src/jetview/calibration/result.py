@@ -15,7 +15,9 @@ class Calibration:
     method: str  # what the cameras were found from, in words
     miss: float | None = None  # the median reprojection error in working pixels, if measured
     angles: AngleMap = field(default_factory=AngleMap)
-    is_reliable: bool = True  # whether one rigid object, seen by these cameras, explains the pictures
+    is_reliable: bool = (
+        True  # whether one rigid object, seen by these cameras, explains the pictures
+    )
 
     def subset(self, chosen: Indices) -> "Calibration":
         return replace(
@@ -25,4 +27,6 @@ class Calibration:
     def __str__(self) -> str:
         fit = "" if self.miss is None else f", which they miss by {self.miss:.2f} working px"
         doubt = "" if self.is_reliable or self.miss is None else " (a poor fit)"
-        return self.method + fit + doubt + "; the object turns the other way" * self.angles.backwards
+        return (
+            self.method + fit + doubt + "; the object turns the other way" * self.angles.backwards
+        )

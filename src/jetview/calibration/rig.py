@@ -38,6 +38,15 @@ def normalise_rig(matrices: Float64, rotations: Float64, translations: Float64) 
     return replace(cameras, to_given=to_given)
 
 
+def around_the_object(cameras: Camera, shape: tuple[int, int]) -> Camera:
+    """As they are, unless their world's origin is out of the pictures."""
+    origins = cameras.centre / shape[::-1]
+    is_seen = (cameras.distance > 0).all() and np.median(np.abs(origins - 0.5).max(1)) < 0.5
+    if is_seen or np.isinf(cameras.distance).any():
+        return cameras
+    return normalise_rig(*cameras.to_opencv())
+
+
 def _meeting_point(positions: Float64, forwards: Float64) -> Float64:
     across = np.eye(3) - forwards[:, :, None] * forwards[:, None, :]
     if np.linalg.eigvalsh(across.mean(0))[0] < 1e-4:

@@ -19,13 +19,12 @@ from jetview.calibration.refinement import (
 )
 from jetview.calibration.result import Calibration
 from jetview.calibration.stated import Stated
-from jetview.calibration.tracks import EXTENT, Scene, Tracks, follow_corners
+from jetview.calibration.tracks import EXTENT, Scene, follow_corners
 from jetview.calibration.turn import Seam, directions, least_step, measure_turn, within_the_row
 from jetview.calibration.turntable import Unknown, mirrored, upended
 from jetview.errors import InputError
 from jetview.geometry.camera import Camera, wrap_degrees
 from jetview.geometry.pose import AngleMap
-from jetview.pictures.layers import unpack
 
 _MOST_FRAMES, _SPARSE_FRAMES = 150, 90  # that are fitted; and that stand for a longer row
 _FEWEST_FRAMES = 4
@@ -47,7 +46,12 @@ def fit_ring(scene: Scene, stated: Stated, source: str) -> Calibration:
     if count >= _FEWEST_FRAMES and np.ptp(pans):
         step = float(np.median(np.diff(pans[used])))
         closed = abs(360 - np.ptp(pans)) <= 2.1 * step
-        evidence = _observed(scene, order[used], step if stated.turn_is_known else max(step, _LEAST_SEARCH / 2), closed)
+        evidence = _observed(
+            scene,
+            order[used],
+            step if stated.turn_is_known else max(step, _LEAST_SEARCH / 2),
+            closed,
+        )
         fit = _fitted(scene, order[used], pans[used], evidence, closed, stated, source)
     if fit is None or evidence is None:
         cameras = replace(Camera.from_angles(stated.pan, 0, scene.capture.shape), fit=1)
@@ -79,7 +83,13 @@ def _observed(scene: Scene, views: Indices, step: float, closed: bool) -> Eviden
 
 
 def _fitted(
-    scene: Scene, views: Indices, pans: Float64, evidence: Evidence, closed: bool, stated: Stated, source: str
+    scene: Scene,
+    views: Indices,
+    pans: Float64,
+    evidence: Evidence,
+    closed: bool,
+    stated: Stated,
+    source: str,
 ) -> Fit | None:
     seam = Seam.of(scene, views, evidence.tracks) if closed else None
     is_doubtful = bool(seam and seam.is_open)
@@ -141,7 +151,9 @@ def _axis(pans: Float64, evidence: Evidence, closed: bool) -> Fit:
 
 def _by_tracks(steady: Fit, evidence: Evidence) -> Fit:
     tracks = evidence._replace(outlines=None)
-    return _oriented(loosened(steady, tracks._replace(nearness=None), RECENTRED + UNEVEN, 6), tracks)
+    return _oriented(
+        loosened(steady, tracks._replace(nearness=None), RECENTRED + UNEVEN, 6), tracks
+    )
 
 
 def _oriented(fit: Fit, evidence: Evidence) -> Fit:
@@ -166,8 +178,12 @@ def _oriented(fit: Fit, evidence: Evidence) -> Fit:
 def _from_outlines(pans: Float64, evidence: Evidence, closed: bool) -> Fit | None:
     if evidence.outlines is None:
         return None
-    freedoms = (Freedom(rows, closed=closed, mirror_is_open=True) for rows in _starts(pans, evidence, (0,)))
-    best = min((adjust(f.nominal, f, evidence, 10) for f in freedoms), key=lambda fit: fit.outline_miss)
+    freedoms = (
+        Freedom(rows, closed=closed, mirror_is_open=True) for rows in _starts(pans, evidence, (0,))
+    )
+    best = min(
+        (adjust(f.nominal, f, evidence, 10) for f in freedoms), key=lambda fit: fit.outline_miss
+    )
     return _oriented(best, evidence) if best.outline_miss < _OUTLINES_ALONE else None
 
 
@@ -176,7 +192,12 @@ def _named(scene: Scene, rows: Float64, stated: Stated, angles: AngleMap, fit: F
     pan = angles.camera_pan(stated.pan)
     departures = wrap_degrees((seen := picture_cameras(scene, rows).pan) - seen[0] - pan + pan[0])
     is_steady = Unknown.PAN not in fit.freedom.free and not fit.freedom.stretch
-    is_even = stated.labelled or is_steady or not is_reliable(fit) or np.abs(departures - departures.mean()).max() < _EVEN
+    is_even = (
+        stated.labelled
+        or is_steady
+        or not is_reliable(fit)
+        or np.abs(departures - departures.mean()).max() < _EVEN
+    )
     rows[:, Unknown.PAN] += np.radians(pan[0] - seen[0] - is_even * departures.mean())
     cameras = picture_cameras(scene, rows)
     if stated.labelled:

@@ -24,7 +24,9 @@ class Triangulation(NamedTuple):
         """(G, N): the RMS of each point's residuals, over the freedom that triangulation leaves."""
         squares = (np.square(self.residuals).sum(3) * tracks.weights).sum(2)
         count = np.maximum(np.count_nonzero(tracks.weights, axis=2), 2)
-        return np.asarray(np.sqrt(squares * count / (2 * count - 3) / (tracks.weights.sum(2) + 1e-30)))
+        return np.asarray(
+            np.sqrt(squares * count / (2 * count - 3) / (tracks.weights.sum(2) + 1e-30))
+        )
 
 
 def triangulate(tracks: Tracks, cameras: Camera, robust_scale: float) -> Triangulation:
@@ -66,9 +68,13 @@ def add_tracks(
     coupling = found.slopes.reshape(groups, count, length, 2, 3).mT @ weighted
     coupling = coupling.swapaxes(2, 3).reshape(groups, count, 3, -1)
     size = length * UNKNOWNS
-    hessians = -coupling.reshape(groups, -1, size).mT @ (found.covariance @ coupling).reshape(groups, -1, size)
+    hessians = -coupling.reshape(groups, -1, size).mT @ (found.covariance @ coupling).reshape(
+        groups, -1, size
+    )
     for frame in range(length):
         own = slice(frame * UNKNOWNS, (frame + 1) * UNKNOWNS)
-        left, right = (part[:, :, frame].reshape(groups, -1, UNKNOWNS) for part in (weighted, jacobian))
+        left, right = (
+            part[:, :, frame].reshape(groups, -1, UNKNOWNS) for part in (weighted, jacobian)
+        )
         hessians[:, own, own] += left.mT @ right
     equations.add(tracks.frames, weight * hessians, weight * gradients)

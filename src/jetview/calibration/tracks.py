@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jetview.arrays import Float32, Float64, Indices
+from jetview.capture.backdrop_motion import STILL, backdrop_motion, magnified, moved_by
 from jetview.capture.capture import Capture, reduction_at_most
 from jetview.geometry.window import Window
 from jetview.graphs.search import disc_offsets
@@ -15,7 +16,6 @@ from jetview.kernels.responses import Responses
 from jetview.pictures.filters import blur
 from jetview.pictures.layers import grey, unpack
 from jetview.pictures.resampling import cut, pulled
-from jetview.capture.backdrop_motion import STILL, backdrop_motion, magnified, moved_by
 
 EXTENT = 128  # pixels across what moves, at the coarsest level; tracks are in these
 _MOST_LEVELS = 3
@@ -67,8 +67,7 @@ class Scene:
         """Grey, at the finest level. The picture's edges are continued."""
         reduced = Window.reduced(self.capture.shape, self.factor)
         image = grey(self.capture.whole(view, self.factor))
-        sums = cut(np.stack([image, np.ones_like(image)]), self._finest.within(reduced))
-        return sums[0] + (1 - sums[1]) * np.float32(np.median(image[[0, -1]]))
+        return cut(image[None], self._finest.within(reduced), continued=True)[0]
 
     def pyramid(self, view: int) -> Pyramid:
         images = [self.image(view)]
@@ -117,9 +116,13 @@ def _corners(image: Float32, following: Float32, levels: int) -> Float64:
     """By the least eigenvalue of the structure tensor, where the next picture differs."""
     size = 1 << (levels - 1)
     down, across = np.gradient(image)
-    products = np.stack([across * across, across * down, down * down, np.abs(image - following)], -1)
+    products = np.stack(
+        [across * across, across * down, down * down, np.abs(image - following)], -1
+    )
     half = max(1, size // 2)
-    xx, xy, yy, change = blur(np.array([unpack(p[..., None].copy(), half)[0] for p in products.T.mT]), 2)
+    xx, xy, yy, change = blur(
+        np.array([unpack(p[..., None].copy(), half)[0] for p in products.T.mT]), 2
+    )
     strength = (xx + yy - np.hypot(xx - yy, 2 * xy)) * (change > 0.4 * np.sqrt(xx + yy))
     cell = _CELL * size // half
     rows, columns = strength.shape[0] // cell, strength.shape[1] // cell
@@ -132,7 +135,9 @@ def _corners(image: Float32, following: Float32, levels: int) -> Float64:
     return (places[::-1].T + 0.5) * half / size - 0.5
 
 
-def _step(here: Pyramid, there: Pyramid, points: Float64, seeds: Float64) -> tuple[Float64, Float64]:
+def _step(
+    here: Pyramid, there: Pyramid, points: Float64, seeds: Float64
+) -> tuple[Float64, Float64]:
     """Where the points are there, and how far each can be trusted."""
     scouts = VertexTracker.starting_in(here.wide, points)
     guesses = scouts.seek([there.wide], points[:, None] + seeds).points

@@ -7,10 +7,17 @@ import numpy as np
 
 from jetview.arrays import Float64, Indices
 from jetview.calibration.adjustment import Evidence, Fit
-from jetview.calibration.refinement import HAND_HELD, RECENTRED, UNEVEN, fits_as_well, has_clear_outlines, loosened
+from jetview.calibration.refinement import (
+    HAND_HELD,
+    RECENTRED,
+    UNEVEN,
+    fits_as_well,
+    has_clear_outlines,
+    loosened,
+)
 from jetview.calibration.tracks import EXTENT, Scene, Tracks
-from jetview.pictures.layers import unpack
 from jetview.calibration.turntable import Unknown
+from jetview.pictures.layers import unpack
 
 _EXACT = 0.1  # pixels of outline miss, up to which outlines can measure a turn
 _GREATEST_DOUBT = 0.75  # degrees of standard deviation, for pans to be right within three
@@ -33,7 +40,9 @@ class Seam(NamedTuple):
         small = [unpack(scene.image(view)[..., None], 2 << scene.levels)[0] for view in ends]
         changes = np.sqrt(np.square(np.diff(small, axis=0)).mean((1, 2)))
         held = np.ones(2) if tracks is None else tracks.weights[..., 1].sum(1) + 1e-9
-        return cls(changes[2] / max(np.delete(changes, 2).max(), 1e-9), held[-1] / held[[-2, 0]].min())
+        return cls(
+            changes[2] / max(np.delete(changes, 2).max(), 1e-9), held[-1] / held[[-2, 0]].min()
+        )
 
     @property
     def is_open(self) -> bool:
@@ -76,7 +85,9 @@ def directions(tracks: Tracks, steps: int) -> Float64:
     first, second = np.moveaxis(np.diff(tracks.points[:, :, :3], axis=2), 2, 0)
     weights = tracks.weights[..., 2]
     onwards = (np.sign(np.vecdot(first, second)) * weights).sum(1) / (weights.sum(1) + 3)
-    signs: Float64 = np.cumprod(np.r_[1, np.where(onwards < -0.5, -1.0, 1.0), np.ones(steps)])[:steps]
+    signs: Float64 = np.cumprod(np.r_[1, np.where(onwards < -0.5, -1.0, 1.0), np.ones(steps)])[
+        :steps
+    ]
     return signs
 
 
@@ -92,7 +103,9 @@ def measure_turn(start: Fit, evidence: Evidence) -> Turn:
     """`start` has the axis, and its pans the row's own direction."""
     evidence, freedom = within_the_row(evidence), replace(start.freedom, closed=False, stretch=True)
     start, tracks = replace(start, freedom=freedom), evidence._replace(outlines=None)
-    by_tracks, shaken = (loosened(start, tracks, RECENTRED + UNEVEN + more, 9) for more in ((), HAND_HELD))
+    by_tracks, shaken = (
+        loosened(start, tracks, RECENTRED + UNEVEN + more, 9) for more in ((), HAND_HELD)
+    )
     if not fits_as_well(by_tracks, shaken):
         by_tracks = shaken
     fit = loosened(by_tracks, evidence, tuple(by_tracks.freedom.free), 8)

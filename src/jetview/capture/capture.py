@@ -64,7 +64,15 @@ class Capture:
         for i, (picture, done) in zip(views, pictures, strict=True):
             boxes.append(object_box(self._isolate(i, picture, done, factor, plate, white)[-1]))
         colours = max(len(layers) for layers in unpacked) - 1
-        return Survey(views, np.array(boxes) * factor, _moving_box(unpacked) * factor, plate, factor, colours, white)
+        return Survey(
+            views,
+            np.array(boxes) * factor,
+            _moving_box(unpacked) * factor,
+            plate,
+            factor,
+            colours,
+            white,
+        )
 
     @property
     def extent(self) -> float:

@@ -44,7 +44,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _settings(options: argparse.Namespace) -> dict[str, Any]:
     """Refuses the other job's options, which would otherwise be ignored for a whole collection."""
-    chosen = shared.picked(options, "samples quality")
+    chosen = shared.picked(options, "samples quality fidelity")
     building = {name: value for name, value in chosen.items() if value is not None}
     evaluating = shared.experiment_of(options)
     if not options.build:

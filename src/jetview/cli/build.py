@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     views = shared.views_of(options)
     shared.check_output(options.output, (".jv",), views.files)
-    settings = shared.picked(options, "samples quality threads")
+    settings = shared.picked(options, "samples quality fidelity threads")
     with shared.progress_bar("building") as progress:
         model = jv.build_model(views, **settings, bank=shared.bank_of(options), progress=progress)
     model.save(options.output)
@@ -30,9 +30,10 @@ def run(options: argparse.Namespace) -> None:
 
 def describe(model: "jv.Model", views: int, path: Path) -> str:
     report = model.report
-    quality = "every view is stored, so none is left to measure quality on"
-    if report.psnr is not None:
-        decibels = f"{report.psnr:.1f} dB (worst {report.worst_psnr:.1f})"
-        quality = f"{decibels} on the object, in {report.checked} views that it does not store"
     size = f"{report.samples} of {views:,} views in {path.stat().st_size / 1000:,.0f} kB"
-    return f"{path}: {size}, built in {report.seconds:.1f} s\n{quality}"
+    lines = [
+        f"{path}: {size}, built in {report.seconds:.1f} s",
+        f"{report.psnr:.1f} dB on the object (worst {report.worst_psnr:.1f}) in {report.checked} "
+        f"views that were left out; a cross-fade has {report.cross_fade_psnr:.1f}",
+    ]
+    return "\n".join(lines + [f"warning: {warning}" for warning in report.warnings])

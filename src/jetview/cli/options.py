@@ -58,6 +58,12 @@ def add_samples(parser: argparse.ArgumentParser) -> None:
     how_many.add_argument(
         "--quality", type=float, metavar="DB", help="store as few views as reach this PSNR"
     )
+    parser.add_argument(
+        "--fidelity",
+        type=float,
+        metavar="DB",
+        help="PSNR of the stored photographs: lower for a smaller file, higher for a sharper one",
+    )
 
 
 def add_experiment(parser: argparse.ArgumentParser) -> None:

@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
@@ -56,6 +57,12 @@ def run(options: argparse.Namespace) -> None:
         jv.save_spin(model, output, options.frames, options.tilt, options.fps, **look)
         return
     tilt = model.contents.orbit.usual_tilt if options.tilt is None else options.tilt
-    picture = Image.fromarray(model.render(options.pan or 0, tilt, **look))
+    keeps_profile = model.profile and suffix != ".bmp" and options.background is None
+    picture = Image.fromarray(
+        model.render(options.pan or 0, tilt, in_srgb=not keeps_profile, **look)
+    )
+    settings: dict[str, Any] = (
+        {} if suffix.startswith(".tif") else {"quality": 95, "subsampling": 0}
+    )
     with replacing(output) as draft:
-        picture.save(draft, None, **({} if suffix.startswith(".tif") else {"quality": 95}))
+        picture.save(draft, icc_profile=model.profile if keeps_profile else None, **settings)

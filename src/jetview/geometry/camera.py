@@ -67,7 +67,9 @@ class Camera:
         return len(self.distance)
 
     def __getitem__(self, index: Any) -> "Camera":
-        return Camera(*(getattr(self, name)[index] for name in _ARRAYS), fit=self.fit, to_given=self.to_given)  # type: ignore[misc]
+        return Camera(
+            *(getattr(self, name)[index] for name in _ARRAYS), fit=self.fit, to_given=self.to_given
+        )  # type: ignore[misc]
 
     def __iter__(self) -> Iterator["Camera"]:
         return (self[i] for i in range(len(self)))

@@ -25,6 +25,18 @@ def screen_of(camera: Camera) -> Float32:
     return lens
 
 
+def standing_matrix(source: Camera, target: Camera) -> Float64:
+    """(4, 4): where one camera's pixels are in the other's if they do not turn with the object."""
+    roll = np.radians(target.roll - source.roll)
+    zoom = target.scale / source.scale
+    if np.isfinite(source.distance) and np.isfinite(target.distance):
+        zoom = zoom * target.distance / source.distance
+    matrix = np.eye(4)
+    matrix[:2, :2] = zoom[:, None] * [[np.cos(roll), np.sin(roll)], [-np.sin(roll), np.cos(roll)]]
+    matrix[:2, 3] = target.principal - matrix[:2, :2] @ source.principal
+    return matrix
+
+
 def transformed(matrix: Float64, points: Float64) -> Float64:
     image = points @ matrix[:, :3].T + matrix[:, 3]
     return image[:, :3] / image[:, 3:]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -9,29 +10,38 @@ import numpy as np
 
 from jetview import _core
 from jetview.arrays import Float32, Float64
-from jetview.errors import InputError
-from jetview.geometry.camera import Camera, angle_between
-from jetview.geometry.screen import screen_of
+from jetview.geometry.camera import Camera
+from jetview.geometry.screen import screen_matrix, screen_of, transformed
 from jetview.model.cutout import Cutout
 from jetview.model.placement import spread_views
+from jetview.model.stereo import (
+    NEVER_STILL,
+    Costs,
+    Features,
+    T,
+    gain_for,
+    match_depths,
+    neighbour_pairs,
+)
 from jetview.model.surface import Surface
 from jetview.parallel import Workers
-from jetview.pictures.filters import blur
 
 _COARSE_SIDE, _MOST_VOXELS = 48, 200**3
 _DEPTH_MAPS, _CHECKED_VIEWS, _OUTLINE_VIEWS = 36, 32, 60
-_BASELINES, _WIDEST_BASELINE = (9.0, 18.0), 50.0  # degrees
-_NO_SOLID = (
-    "the silhouettes share no solid: check the views' angles, and their masks on a contact sheet"
-)
+_BASELINES = (9.0, 18.0)  # degrees
 Maps = list[tuple[Float32, Float32]]
 # In pixels of the cutouts:
-_PITCH, _TOLERANCE, _DEPTH_STEP, _BAND = 0.8, 0.055, 1.2, 2.5
+_PITCH, _TOLERANCE, _BAND = 0.8, 0.055, 2.5
 _RAGGED = 0.3  # the mean gap between hull and silhouettes above which masks or cameras are rough
-_HOPELESS = 4.0  # and above which they must be wrong
-_VOTES_IF_CLEAN, _VOTES_IF_ROUGH = 0.03, 0.07  # shares of the views
-_MOST_FACES, _FACES_PER_PIXEL = 40_000, 0.6  # the latter of the largest view's area, beyond 5000
-_FEATURE_GAIN = 1.6  # over the object's brightness
+_DOUBTFUL, _HOPELESS = (
+    1.2,
+    4.0,
+)  # above which the hull is not the object's shape; and no shape at all
+NO_SOLID = "the silhouettes share no solid"
+_POOR_SOLID = "no one solid has the views' silhouettes, so their masks or cameras are rough"
+_VOTES = (0.03, 0.07, 0.3)  # shares of the views
+# At least, for each pixel of the largest view, and at most. A ring's own correspondences need less.
+_FACES, _RING_FACES = (5000, 0.6, 40_000), (1500, 0.15, 8000)
 
 
 class Grid(NamedTuple):
@@ -48,7 +58,7 @@ class Grid(NamedTuple):
         return [*self.origin, self.pitch]
 
 
-def find_surfaces(cutouts: Sequence[Cutout], workers: Workers) -> list[Surface]:
+def find_surfaces(cutouts: Sequence[Cutout], workers: Workers, is_ring: bool) -> list[Surface]:
     """The hollowed hull and, if that has lost much, the plain one: highlights can feign hollows."""
     cameras = Camera.stack([cutout.camera for cutout in cutouts])
     pixel = float(1 / np.median(cameras.scale))
@@ -59,7 +69,9 @@ def find_surfaces(cutouts: Sequence[Cutout], workers: Workers) -> list[Surface]:
     checked = [cutouts[i] for i in spread_views(cameras.towards, _CHECKED_VIEWS)]
     hull, outer = _hull(silhouettes, checked, grid, workers)
     references = spread_views(cameras.towards, _DEPTH_MAPS).tolist()
-    depths = _depth_maps(cutouts, cameras.towards, references, hull, outer, grid, workers)
+    depths = (
+        [] if outer.doubt else _depth_maps(cutouts, cameras.towards, references, outer, workers)
+    )
     volumes = [hull]
     if depths:
         outlines = [silhouettes[i] for i in spread_views(cameras.towards, _OUTLINE_VIEWS)]
@@ -68,16 +80,19 @@ def find_surfaces(cutouts: Sequence[Cutout], workers: Workers) -> list[Surface]:
         )
         lost = 1 - np.count_nonzero(hollowed < 0) / np.count_nonzero(hull < 0)
         volumes = [hull] if lost > 0.9 else [hollowed, hull] if lost > 0.03 else [hollowed]
-    faces = min(
-        _MOST_FACES, 5000 + int(_FACES_PER_PIXEL * max(c.layers[-1].sum() for c in cutouts))
-    )
+    area = max(cutout.layers[-1].sum() for cutout in cutouts)
+    least, per_pixel, most = _RING_FACES if is_ring else _FACES
+    faces = min(most, least + int(per_pixel * area))
     surfaces = []
     for volume in volumes:
+        tolerance = _TOLERANCE / _PITCH * grid.pitch
         surface = Surface(
-            *_core.surface(volume, grid.placement, _TOLERANCE / _PITCH * grid.pitch, faces)
+            *_core.surface(volume, grid.placement, tolerance, faces), doubt=outer.doubt
         )
-        for _ in range(3):
-            surface = Surface(surface.bare.pulled(silhouettes, pixel, workers.count), surface.faces)
+        for _ in range(0 if outer.doubt else 3):
+            surface = replace(
+                surface, vertices=_core.pulled(surface.bare, silhouettes, pixel, workers.count)
+            )
         surfaces.append(surface)
     return surfaces
 
@@ -109,11 +124,15 @@ def _bounds(cutouts: Sequence[Cutout], silhouettes: Maps, pixel: float, workers:
         radius = max(radius, 0.75 * float((size / cutout.camera.scale).max()))
     centre = np.linalg.lstsq(np.concatenate(rows), np.concatenate(targets), rcond=0.01)[0]
     coarse = Grid.around(centre - radius, centre + radius, 2 * radius / _COARSE_SIDE)
-    inside = np.argwhere(
-        _carve(silhouettes, 1 + len(silhouettes) // 12, coarse, workers.count) < coarse.pitch
-    )
-    if not len(inside):
-        raise InputError(_NO_SOLID)
+    for share in _VOTES[1:]:
+        inside = np.argwhere(
+            _carve(silhouettes, 1 + int(1.2 * share * len(silhouettes)), coarse, workers.count)
+            < coarse.pitch
+        )
+        if len(inside):
+            break
+    else:
+        inside = np.outer([1, 2], coarse.shape) // 3
     low, high = (
         coarse.origin + coarse.pitch * corner[::-1]
         for corner in (inside.min(0) - 1, inside.max(0) + 1)
@@ -129,18 +148,35 @@ def _hull(
     silhouettes: Maps, checked: list[Cutout], grid: Grid, workers: Workers
 ) -> tuple[Float32, Surface]:
     """Masks and cameras have errors, so a point is cut away only by vote: more votes if they are rough."""
-    for share in (_VOTES_IF_CLEAN, _VOTES_IF_ROUGH):
+    for share in _VOTES:
         volume = _carve(
             silhouettes, 1 + math.ceil(share * len(silhouettes) - 0.4), grid, workers.count
         )
-        surface = Surface(*_core.surface(volume, grid.placement, 0.1 * grid.pitch, _MOST_FACES))
+        surface = _skin(volume, grid)
         empty = not len(surface.faces)
         gap = np.inf if empty else np.mean(workers.map(partial(_outline_gap, surface), checked))
-        if gap < _RAGGED:
+        if T.get("v"):
+            print("gap", gap)
+        if gap < (_RAGGED if share == _VOTES[0] else _HOPELESS):
             break
-    if gap > _HOPELESS:
-        raise InputError(_NO_SOLID)
-    return volume, surface
+    if empty:
+        reach = sum(
+            np.square(axis) for axis in np.ix_(*(np.linspace(-1.1, 1.1, n) for n in grid.shape))
+        )
+        volume = np.asarray(grid.pitch * min(grid.shape) * (reach - 1), np.float32)
+        surface = _skin(volume, grid)
+    doubt = (
+        NO_SOLID
+        if gap > _HOPELESS
+        else _POOR_SOLID
+        if gap > _DOUBTFUL or share == _VOTES[-1]
+        else None
+    )
+    return volume, replace(surface, doubt=doubt)
+
+
+def _skin(volume: Float32, grid: Grid) -> Surface:
+    return Surface(*_core.surface(volume, grid.placement, 0.1 * grid.pitch, _FACES[2]))
 
 
 def _outline_gap(surface: Surface, cutout: Cutout) -> float:
@@ -150,65 +186,50 @@ def _outline_gap(surface: Surface, cutout: Cutout) -> float:
     return float(np.abs(drawn - coverage).sum() / max(np.hypot(*np.gradient(coverage)).sum(), 1))
 
 
-def _neighbour_pairs(towards: Float64, index: int) -> list[int]:
-    """Views on opposite sides of one, at two distances and along two directions where there are any."""
-    own = towards[index]
-    level = np.cross([0, 0, 1], own) if abs(own[2]) < 0.999 else np.array([1.0, 0, 0])
-    level /= np.linalg.norm(level)
-    apart, pairs = angle_between(towards, own), []
-    usable = (apart > 2) & (apart < _WIDEST_BASELINE)
-    for baseline in _BASELINES:
-        for direction in (level, np.cross(own, level)):
-            sides = []
-            for sign in (1, -1):
-                on_side = usable & (sign * (towards @ direction) > 0.6 * np.sin(np.radians(apart)))
-                wanted = own + sign * np.radians(baseline) * direction
-                if on_side.any():
-                    sides.append(int(np.where(on_side, towards @ wanted, -9).argmax()))
-            if sides and (pair := (sides[0], sides[-1])) not in pairs:
-                pairs.append(pair)
-    return [view for pair in pairs for view in pair]
-
-
-def _features(cutout: Cutout, gain: float) -> tuple[Float32, Float32]:
-    """Fine detail, which shading hardly changes, and a little of the brightness."""
-    colours = cutout.layers[:-1]
-    smooth = blur(colours, 3)
-    planes = [
-        *np.broadcast_to(colours - smooth, (3, *colours.shape[1:])),
-        0.1 * colours.sum(0) * 3 / len(colours),
-    ]
-    return screen_of(cutout.camera), np.stack(planes, -1) * np.float32(gain)
-
-
 def _depth_maps(
     cutouts: Sequence[Cutout],
     towards: Float64,
     references: list[int],
-    hull: Float32,
     outer: Surface,
-    grid: Grid,
     workers: Workers,
 ) -> Maps:
-    groups = [[view, *others] for view in references if (others := _neighbour_pairs(towards, view))]
-    brightness = np.mean(
-        [cutouts[view].layers[:-1].mean() / cutouts[view].layers[-1].mean() for view in references]
-    )
+    groups = [
+        [view, *others]
+        for view in references
+        if (others := neighbour_pairs(towards, view, _BASELINES))
+    ]
+    gain = gain_for([cutouts[view].layers for view in references[:6]])
     needed = sorted({view for group in groups for view in group})
-    features = dict(
-        zip(
-            needed,
-            workers.map(lambda v: _features(cutouts[v], _FEATURE_GAIN / brightness), needed),
-            strict=True,
-        )
+    made = workers.map(
+        lambda view: Features.of(cutouts[view].layers, cutouts[view].camera, gain), needed
     )
+    features = dict(zip(needed, made, strict=True))
 
     def depth_map(group: list[int]) -> tuple[Float32, Float32]:
-        cutout = cutouts[group[0]]
+        cutout, (own, *others) = cutouts[group[0]], (features[view] for view in group)
         front, coverage, _ = outer.draw(cutout.camera, cutout.layers.shape[1:])
-        front[(coverage < 0.9) | (cutout.layers[-1] < 0.5)] = np.inf
-        step = _DEPTH_STEP / cutout.camera.scale.mean()
-        views = [features[view] for view in group]
-        return views[0][0], _core.match_depths(views, front, hull, grid.placement, step)
+        beside = (coverage < 0.9) | (cutout.layers[-1] < 0.5)
+        front[beside] = np.inf
+        depths = transformed(screen_matrix(cutout.camera), outer.vertices)[:, 2]
+        still = np.where(beside, np.float32(-1), np.float32(NEVER_STILL))
+        costs = Costs(
+            T.get("hworst", 40),
+            T.get("hp1", 3),
+            T.get("hp2", 60),
+            T.get("hedge", 30),
+            T.get("hleave", 1),
+            T.get("hfront", 30),
+        )
+        found = match_depths(
+            own,
+            others,
+            (depths.min() - outer.grain, depths.max()),
+            front,
+            still,
+            costs,
+            T.get("hpar", 0.35),
+        )
+        found[beside] = np.inf
+        return screen_of(cutout.camera), found
 
     return workers.map(depth_map, groups)

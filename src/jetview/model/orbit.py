@@ -13,9 +13,14 @@ from jetview.once import once
 from jetview.views.viewset import ViewSet
 
 _INTRINSICS = ("scale", "principal", "offset", "distance")
-_WIDEST_GAP = 50  # degrees of tilt between two rows, across which views are still drawn
+_WIDEST_GAP = (
+    50  # degrees between two rows, or two views of a ring, across which views are still drawn
+)
 _RING_SPREAD = 2.0  # degrees of tilt within which views are one ring
 _FITTED_TILT_DOUBT = 6.0  # two fits of one ring can differ by this much
+_STEADY_ROLL = 20  # degrees within which a ring's cameras can be interpolated
+_CAMERA_SLACK = 15  # degrees by which a given camera may always lie beside the captured ones
+FRAME_COLUMNS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +31,9 @@ class Orbit:
     poses: Float64  # (K, 2): captured pans and tilts, evenly spread
     near: float  # degrees from the nearest of them within which a pose is covered
     tilts: tuple[float, float]  # the range that is covered
-    # For a fitted ring, (F, 5) by rising pan: pan, principal x and y, scale, exposure.
+    # For a ring, (F, FRAME_COLUMNS) by rising pan; see `frame_rows`.
     frames: Float64 | None = None
+    stated_tilt: float | None = None  # of a ring, where its pictures showed another
 
     @classmethod
     def of(cls, views: ViewSet, spread: Indices) -> "Orbit":
@@ -35,21 +41,20 @@ class Orbit:
         apart = np.sort(angle_between(towards[:, None], towards), axis=1)
         near = 1.2 * float(np.quantile(apart[:, min(2, len(spread) - 1)], 0.75))
         low, high, rolls = float(views.tilt.min()), float(views.tilt.max()), cameras.roll[spread]
-        is_ring = high - low < _RING_SPREAD
-        if not is_ring:
+        is_ring = views.is_ring
+        if is_ring:
+            low = high = float(np.median(views.tilt))
+        else:
             low, high = max(low - 1, -90), 90 if high > 90 - near else high + 1
         typical = replace(
             cameras[0],
-            fit=0,
             **{name: np.median(getattr(cameras, name), axis=0) for name in _INTRINSICS},
         )
         roll = rolls[np.abs(wrap_degrees(rolls[:, None] - rolls)).sum(1).argmin()]
         frames = None
-        if is_ring and cameras.fit:
-            order = spread[np.argsort(views.pan[spread])]
-            frames = np.column_stack(
-                [views.pan, cameras.principal, cameras.scale[:, 0], np.ones(len(views))]
-            )[order]
+        if is_ring and np.abs(wrap_degrees(rolls - roll)).max() < _STEADY_ROLL:
+            order = spread[np.unique(views.pan[spread], return_index=True)[1]]
+            frames = frame_rows(views.pan[order], cameras[order], views.calibration.angles)
         offset = float(np.median(cameras.tilt - views.tilt))
         poses = np.column_stack([views.pan, views.tilt])
         return cls(
@@ -60,6 +65,7 @@ class Orbit:
             near,
             (low, high),
             frames,
+            float(views.stated.tilt[0]) if is_ring and views.stated.tilt is not None else None,
         )
 
     @property
@@ -89,6 +95,9 @@ class Orbit:
         """Whether the pose is near a captured one, or between one above and one below."""
         if self._nearest(pan, tilt)[0] <= self.near:
             return True
+        if self.is_ring:
+            ahead = (self.poses[:, 0] - pan) % 360
+            return bool(ahead.min() + 360 - ahead.max() <= _WIDEST_GAP)
         aside = np.abs(wrap_degrees(self.poses[:, 0] - pan)) * math.cos(math.radians(tilt))
         rises = self.poses[aside <= self.near, 1] - tilt
         return bool(
@@ -103,7 +112,7 @@ class Orbit:
             raise ValueError(f"tilt is needed: this model covers {low:.0f} to {high:.0f} degrees")
         tilt = self.usual_tilt if tilt is None else check.number_within(tilt, "tilt", -90, 90)
         if self.is_ring:
-            if abs(tilt - self.usual_tilt) > (
+            if tilt != self.stated_tilt and abs(tilt - self.usual_tilt) > (
                 _RING_SPREAD if self.frames is None else _FITTED_TILT_DOUBT
             ):
                 raise ValueError(
@@ -122,6 +131,29 @@ class Orbit:
             )
         return Pose(pan, tilt)
 
+    def pose_of(self, camera: Camera) -> Pose:
+        """For a camera that may stand a little beside the capture, or an error."""
+        pose = self.angles.pose_of(camera)
+        return (
+            pose
+            if self._nearest(*pose)[0] <= max(self.near, _CAMERA_SLACK)
+            else self.checked(*pose)
+        )
+
+    def beside(self, pan: float, pans: Float64) -> list[tuple[int, float, float]]:
+        """Of these pans on a ring, those on either side: each one's place, its weight, and the
+        degrees from it to `pan`. Past the end of an arc there is only one."""
+        ahead = (pans - pan + 1e-9) % 360 - 1e-9
+        after, before = int(ahead.argmin()), int(ahead.argmax())
+        to_after, from_before = max(float(ahead[after]), 0), 360 - float(ahead[before])
+        both = [(before, to_after, from_before), (after, from_before, -to_after)]
+        if to_after < 1e-6 or not self.covers(pan + (to_after - from_before) / 2, self.usual_tilt):
+            place, _, degrees = min(both, key=lambda side: abs(side[2]))
+            return [(place, 1.0, degrees)]
+        return [
+            (place, weight / (to_after + from_before), degrees) for place, weight, degrees in both
+        ]
+
     def nearest_covered(self, pan: float, tilt: float) -> Pose:
         tilt = self.usual_tilt if self.is_ring else float(np.clip(tilt, *self.tilts))
         if not self.covers(pan, tilt):
@@ -130,13 +162,43 @@ class Orbit:
 
     def camera(self, pan: float, tilt: float) -> tuple[Camera, float]:
         """The camera, and the exposure there."""
-        rotation = self.angles.rotation(Pose(pan, tilt), self.roll)
         if self.frames is None:
-            return replace(self.typical, rotation=rotation), 1.0
-        x, y, scale, exposure = _spline(self.frames, pan)
-        return replace(
-            self.typical, rotation=rotation, principal=np.array([x, y]), scale=np.full(2, scale)
-        ), exposure
+            return replace(
+                self.typical, rotation=self.angles.rotation(Pose(pan, tilt), self.roll)
+            ), 1.0
+        x, y, scale, exposure, lead, own_tilt, roll, *offset, nearness, aspect = _spline(
+            self.frames, pan
+        )
+        camera = replace(
+            self.typical,
+            rotation=rotation_from_angles(self.angles.camera_pan(pan) + lead, own_tilt, roll),
+            principal=np.array([x, y]),
+            scale=np.array([scale, scale * aspect]),
+            offset=np.array(offset),
+            distance=np.array(1 / nearness if nearness > 0 else np.inf),
+        )
+        return camera, exposure
+
+
+def frame_rows(pans: Float64, cameras: Camera, angles: AngleMap) -> Float64:
+    """Each has the pan; the principal point, scale and exposure; how far the optical axis leads that
+    pan, and its tilt and roll; the offset, the inverse of the distance, and y's scale over x's."""
+    axes = replace(cameras, offset=0 * cameras.offset)
+    lead, roll = (
+        np.unwrap(wrap_degrees(a), period=360)
+        for a in (axes.pan - angles.camera_pan(pans), axes.roll)
+    )
+    scale, aspect = cameras.scale[:, 0], cameras.scale[:, 1] / cameras.scale[:, 0]
+    columns = [
+        scale,
+        np.ones(len(pans)),
+        lead,
+        axes.tilt,
+        roll,
+        cameras.offset,
+        1 / cameras.distance,
+    ]
+    return np.column_stack([pans, cameras.principal, *columns, aspect])
 
 
 def _spline(table: Float64, pan: float) -> Float64:

@@ -8,55 +8,75 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from jetview.arrays import Bytes, Float32, Float64
-from jetview.capture.capture import Capture
 from jetview.geometry.camera import Camera
 from jetview.geometry.pose import Pose
 from jetview.geometry.screen import screen_matrix
 from jetview.geometry.window import Window
-from jetview.model.cutout import Cutout
 from jetview.model.surface import Surface
+from jetview.pictures.colour import from_profile
 from jetview.pictures.filters import blur, fill_in, least_around
-from jetview.pictures.resampling import cut
+from jetview.pictures.layers import object_box, to_picture, unpack
 
 BACKDROP_SIDE = 32
-_QUALITY = 93
 _SHARPENING = 0.15  # blending views that are never quite aligned blurs by about this much
 _UPSAMPLED_BELOW = 400  # pixels; bilinear look-ups would blur a smaller picture visibly
-_DEPTH_PIXELS = 256
+_DEPTH_PIXELS, _MARGIN = 256, 4
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    encoded: bytes  # the object's colours, continued beyond its outline
+    """A whole photograph, with the object's coverage as its mask.
+
+    Without a mask, the picture holds only the object's colours, continued beyond its outline.
+    """
+
+    picture: bytes  # AVIF or JPEG
+    mask: bytes | None
     camera: Camera  # for those pixels
-    backdrop: Bytes  # (3, side, side), stretched over the whole frame
     pose: Pose
+    backdrop: Bytes  # (3, side, side): what is behind the object, stretched over the whole frame
 
-    @classmethod
-    def of(cls, cutout: Cutout, backdrop: Bytes, pose: Pose) -> "Sample":
-        coverage = cutout.layers[-1]
-        colours = fill_in(cutout.layers[:-1] * coverage, coverage**2)
+    def photograph(self, zoom: float, profile: bytes | None) -> Image.Image:
+        """RGBA, with the mask as alpha but nothing hidden by it. `profile` leads to sRGB."""
+        assert self.mask is not None
+        colours, mask = (_resized(opened(encoded), zoom) for encoded in (self.picture, self.mask))
+        colours = colours.convert("RGB")
+        if profile:
+            colours = Image.fromarray(from_profile(np.asarray(colours), profile))
+        colours.putalpha(mask.convert("L").point(_CRISP))
+        return colours
+
+    def object_colours(
+        self, zoom: float, profile: bytes | None
+    ) -> tuple[Image.Image, Camera, float]:
+        """Continued beyond the outline; their camera; and the part of `zoom` that is left to apply."""
+        if self.mask is None:
+            return opened(self.picture), self.camera, zoom
+        whole = self.photograph(zoom, profile)
+        window = Window.around(object_box(np.asarray(whole.getchannel("A")) > 0), margin=_MARGIN)
+        window = window.clipped(whole.size[::-1])
+        box = tuple(window.box.ravel().tolist())
+        seen = np.asarray(whole.crop(box), np.float32).transpose(2, 0, 1) / 255
+        behind = Image.fromarray(self.backdrop.transpose(1, 2, 0)).resize(
+            whole.size, Image.Resampling.BILINEAR
+        )
+        coverage, behind_layers = seen[3], unpack(np.asarray(behind.crop(box)))[:3]
+        colours = fill_in((seen[:3] - (1 - coverage) * behind_layers) * coverage, coverage**2)
         colours += np.float32(_SHARPENING) * (colours - blur(colours))
-        levels = (255 * colours.clip(0, 1) + 0.5).astype(np.uint8)
-        buffer = io.BytesIO()
-        image = Image.fromarray(levels[0] if len(levels) == 1 else levels.transpose(1, 2, 0))
-        image.save(buffer, "JPEG", quality=_QUALITY, subsampling="4:4:4", optimize=True)
-        return cls(buffer.getvalue(), cutout.camera, backdrop, pose)
+        image = Image.fromarray(to_picture(np.concatenate([colours, seen[3:]])))
+        return image, window.camera(self.camera.resampled(zoom)), 1.0
 
-    def open(self) -> Image.Image:
-        return Image.open(io.BytesIO(self.encoded), formats=["JPEG"])
-
-    def texture(self, surface: Surface, detail: float = 1) -> tuple[Bytes, Float64]:
+    def texture(
+        self, surface: Surface, detail: float, profile: bytes | None
+    ) -> tuple[Bytes, Float64]:
         """(H, W, 4) colours and depth, and the matrix from the world to its texels and depths.
 
         `detail` is the greatest enlargement of the stored pixels that will be drawn from it.
         """
-        image = self.open()
-        zoom = min(detail, 1)
-        zoom *= 2 if zoom * max(image.size) < _UPSAMPLED_BELOW and zoom > 0.6 else 1
-        size = (max(2, int(zoom * image.width)), max(2, int(zoom * image.height)))
-        whole = (0, 0, min(size[0] / zoom, image.width), min(size[1] / zoom, image.height))
-        camera, reduction = self.camera.resampled(zoom), min(1.0, _DEPTH_PIXELS / max(size))
+        image, camera, zoom = self.object_colours(min(detail, 1), profile)
+        zoom *= 2 if zoom * max(image.size) < _UPSAMPLED_BELOW and detail > 0.6 else 1
+        image, camera = _resized(image, zoom).convert("RGB"), camera.resampled(zoom)
+        size, reduction = image.size, min(1.0, _DEPTH_PIXELS / max(image.size))
         shape = (math.ceil(size[1] * reduction), math.ceil(size[0] * reduction))
         depth, coverage, light = surface.draw(camera.resampled(reduction), shape)
 
@@ -66,16 +86,12 @@ class Sample:
                 size, Image.Resampling.BILINEAR, box
             )
 
-        image = image.resize(size, Image.Resampling.LANCZOS, whole).convert("RGB")
         if (darkest := surface.light[-1]) < 1:
-            dimming = (
-                255
-                * darkest
-                / fill_in((light * coverage)[None] / 255, coverage)[0].clip(darkest, 1)
-            )
+            lit = fill_in((light * coverage)[None] / 255, coverage)[0].clip(darkest, 1)
             # Half a level more, since the product is rounded down.
             image = ImageChops.multiply(
-                image.point(lambda v: v + 0.5 / darkest), enlarged(dimming).convert("RGB")
+                image.point(lambda v: v + 0.5 / darkest),
+                enlarged(255 * darkest / lit).convert("RGB"),
             )
         low, span = surface.depth_range
         image.putalpha(enlarged(255 * ((least_around(depth) - low) / span).clip(0, 1)))
@@ -84,21 +100,27 @@ class Sample:
         return np.asarray(image), matrix
 
 
-def backdrop_of(capture: Capture, view: int, cutout: Cutout) -> Bytes:
+# Takes the codec's ripples out of a mask's empty and full parts.
+_CRISP = [0 if level < 6 else 255 if level > 249 else level for level in range(256)]
+
+
+def opened(encoded: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(encoded), formats=["AVIF", "JPEG", "PNG"])
+
+
+def _resized(image: Image.Image, zoom: float) -> Image.Image:
+    """By exactly this zoom, so that a last partial pixel is dropped."""
+    size = (max(2, int(zoom * image.width + 1e-6)), max(2, int(zoom * image.height + 1e-6)))
+    box = (0, 0, min(size[0] / zoom, image.width), min(size[1] / zoom, image.height))
+    return image.resize(size, Image.Resampling.LANCZOS, box)
+
+
+def backdrop_of(whole: Float32, coverage: Float32) -> Bytes:
     """What is behind the object, coarsely. Alpha means that there is nothing."""
-    layers = capture.whole(view, cutout.factor)
-    if layers[-1].min() < 0.999:
+    if whole[-1].min() < 0.999:
         return np.zeros((3, BACKDROP_SIDE, BACKDROP_SIDE), np.uint8)
-    covered = cut(
-        cutout.layers[-1:], Window.reduced(capture.shape, cutout.factor).within(cutout.window)
-    )[0]
-    layers *= least_around(covered == 0)
-    small = np.array(
-        [
-            Image.fromarray(plane).resize((BACKDROP_SIDE,) * 2, Image.Resampling.BOX)
-            for plane in layers
-        ]
-    )
+    planes = map(Image.fromarray, whole * least_around(coverage == 0))
+    small = np.array([plane.resize((BACKDROP_SIDE,) * 2, Image.Resampling.BOX) for plane in planes])
     colours = np.broadcast_to(fill_in(small[:-1], small[-1]), (3, BACKDROP_SIDE, BACKDROP_SIDE))
     levels: Bytes = (255 * colours.clip(0, 1) + 0.5).astype(np.uint8)
     return levels

@@ -1,13 +1,12 @@
 """The surface that says where each point of one view lies in every other, and what hides what."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from jetview import _core
-from jetview.arrays import ArrayLike, Bools, Bytes, Float32, Float64, Indices
+from jetview.arrays import Bools, Float32, Float64, Indices
 from jetview.geometry.camera import Camera
 from jetview.geometry.screen import screen_matrix, screen_of, transformed
 from jetview.geometry.window import Window
@@ -31,6 +30,7 @@ class Surface:
 
     light: tuple[float, ...] = UNLIT  # see jetview.model.lighting
     softness: float = 1.0  # the width of an edge in the pictures, in pixels
+    doubt: str | None = None  # why it may be far from the object's shape
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -49,16 +49,10 @@ class Surface:
         """The least depth that any camera sees, and the span of all."""
         return -1.2 * self.radius, 2.4 * self.radius
 
-    def renderer(
-        self, textures: Sequence[Bytes] = (), matrices: ArrayLike = (), towards: ArrayLike = ()
-    ) -> _core.Renderer:
+    def renderer(self, textured: bool = False) -> _core.Renderer:
         hiding = 4 * self.grain * 255 / self.depth_range[1]
-        look = [3 * self.grain, hiding, self.softness if len(textures) else 1, *self.light]
-        rows = (
-            np.array(values, np.float32).reshape(-1, n)
-            for values, n in ((matrices, 16), (towards, 3), (look, 11))
-        )
-        return _core.Renderer(self.vertices, self.faces, textures, *rows)
+        look = [3 * self.grain, hiding, self.softness if textured else 1, *self.light]
+        return _core.Renderer(self.vertices, self.faces, np.array([look], np.float32))
 
     @once
     def bare(self) -> _core.Renderer:

@@ -41,7 +41,7 @@ def split_alpha(picture: Array) -> tuple[Array, Array]:
 def from_profile(picture: Array, profile: bytes | None) -> Array:
     """(H, W, channels). A profile that is damaged or for other channels is ignored, as by viewers."""
     colours, alpha = split_alpha(picture)
-    if not profile or not _changes_colours(profile, colours.shape[2]):
+    if not profile or not changes_colours(profile, colours.shape[2]):
         return picture
     colours = _transformed(colours, profile)[..., : colours.shape[2]]
     return np.dstack([colours, alpha]) if alpha.size else colours
@@ -49,7 +49,7 @@ def from_profile(picture: Array, profile: bytes | None) -> Array:
 
 def from_inks(inks: Array, profile: bytes | None) -> Array:
     """CMYK, (H, W, 4), as RGB."""
-    if profile and _changes_colours(profile, 4):
+    if profile and changes_colours(profile, 4):
         return _transformed(inks, profile)
     bare = 1 - inks / np.float32(full_scale(inks))
     return as_levels(bare[..., :3] * bare[..., 3:], inks)
@@ -70,7 +70,7 @@ def _transformed(colours: Array, profile: bytes) -> Array:
 
 
 @lru_cache(maxsize=16)
-def _changes_colours(profile: bytes, channels: int) -> bool:
+def changes_colours(profile: bytes, channels: int) -> bool:
     """Most profiles are one of many spellings of sRGB, which leave every level as it is."""
     probe = np.random.default_rng(0).integers(0, 256, (16, 16, channels), np.uint8)
     try:

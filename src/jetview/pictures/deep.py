@@ -46,10 +46,13 @@ class Tiff:
             self._page: Any = tifffile.TiffFile(file, name="picture").pages.first
         self.shape = (self._page.imagelength, self._page.imagewidth)
         self.orientation = int(self._page.tags.valueof("Orientation", 1))
+        self.profile = self._page.iccprofile
 
     def camera_tags(self) -> dict[int, Any]:
         named = self._page.tags.valueof("ExifTag", {}).items()
-        return {ExifTags.Base[name]: value for name, value in named if name in ExifTags.Base.__members__}
+        return {
+            ExifTags.Base[name]: value for name, value in named if name in ExifTags.Base.__members__
+        }
 
     def decode(self, shrink: int, in_srgb: bool) -> Array:
         page, kind = self._page, self._page.photometric
@@ -68,7 +71,7 @@ class Tiff:
             raise ValueError(f"its colours are {kind.name}; save it as RGB")
         levels, profile = (
             full_range(stored, page.bitspersample),
-            page.iccprofile if in_srgb else None,
+            self.profile if in_srgb else None,
         )
         count = 4 if kind == _INKS else 3 if levels.shape[2] > 2 else 1
         colours, alpha = levels[..., :count], levels[..., count : count + 1]
@@ -88,7 +91,7 @@ class Heic:
     def __init__(self, file: IO[bytes], name: object) -> None:
         library = optional_import("pillow_heif", "heic", f"reading {name}")
         self._image = library.open_heif(file, convert_hdr_to_8bit=False)
-        self.shape = self._image.size[::-1]
+        self.shape, self.profile = self._image.size[::-1], self._image.info.get("icc_profile")
 
     def camera_tags(self) -> dict[int, Any]:
         tags = Image.Exif()
@@ -103,7 +106,7 @@ class Heic:
             return colour.from_tags(
                 picture, tags["color_primaries"], tags["transfer_characteristics"]
             )
-        return colour.from_profile(picture, facts.get("icc_profile"))
+        return colour.from_profile(picture, self.profile)
 
 
 def deep_pixels(file: IO[bytes], header: bytes, image: Any) -> Array | None:

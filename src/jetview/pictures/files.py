@@ -42,6 +42,7 @@ Source = str | Path | IO[bytes]
 class _Decoder(Protocol):
     shape: tuple[int, int]  # as stored
     orientation: int  # as in EXIF
+    profile: bytes | None
 
     def decode(self, shrink: int, in_srgb: bool) -> Array:
         """(H, W, channels) as stored, and reduced by `shrink` if the format makes that cheap."""
@@ -54,7 +55,7 @@ class _Pillow:
     def __init__(self, file: IO[bytes], header: bytes) -> None:
         self._file, self._header = file, header
         image = self._image = Image.open(file, formats=_FORMATS)
-        self.shape = (image.height, image.width)
+        self.shape, self.profile = (image.height, image.width), image.info.get("icc_profile")
         # Looking only where the header announces EXIF spares PNG files a full decode.
         tag = image.getexif().get(Tag.Orientation) if {"exif", "xmp"} & image.info.keys() else 1
         self.orientation = tag if isinstance(tag, int) else 1
@@ -64,7 +65,7 @@ class _Pillow:
 
     def decode(self, shrink: int, in_srgb: bool) -> Array:
         image = self._image
-        profile = image.info.get("icc_profile") if in_srgb else None
+        profile = self.profile if in_srgb else None
         if shrink > 1 and image.format in ("JPEG", "MPO") and min(self.shape) >= 8 * shrink:
             image.draft(None, (image.width // shrink, image.height // shrink))
         if image.mode == "CMYK":
@@ -132,16 +133,30 @@ def focal_length_of(path: str) -> float | None:
     with _opened(path) as decoder:
         tags, (short, long) = decoder.camera_tags(), sorted(decoder.shape)
     try:
-        stated = sorted(float(tags.get(tag) or 0) for tag in (Tag.ExifImageWidth, Tag.ExifImageHeight))
+        stated = sorted(
+            float(tags.get(tag) or 0) for tag in (Tag.ExifImageWidth, Tag.ExifImageHeight)
+        )
         if stated[0] and abs(stated[0] / stated[1] * long / short - 1) > 0.02:
             return None
         if equivalent := float(tags.get(Tag.FocalLengthIn35mmFilm) or 0):
             return equivalent * math.hypot(short, long) / _FILM_DIAGONAL
-        pixels_per_mm = tags[Tag.FocalPlaneXResolution] / _MM[tags.get(Tag.FocalPlaneResolutionUnit, 2)]
+        pixels_per_mm = (
+            tags[Tag.FocalPlaneXResolution] / _MM[tags.get(Tag.FocalPlaneResolutionUnit, 2)]
+        )
         length = float(tags[Tag.FocalLength] * pixels_per_mm) * long / (stated[1] or long)
     except (KeyError, TypeError, ValueError, ZeroDivisionError):
         return None
     return length if 0 < length < math.inf else None
+
+
+def wide_profile_of(path: str) -> bytes | None:
+    """The file's ICC profile, if that is for RGB and is not sRGB."""
+    with _opened(path) as decoder:
+        return (
+            decoder.profile
+            if decoder.profile and colour.changes_colours(decoder.profile, 3)
+            else None
+        )
 
 
 def read_picture(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jetview.arrays import Array, Float32
+from jetview.arrays import Array, Bools, Float32
 
 
 def _neighbours(image: Array, axis: int) -> tuple[Array, Array]:
@@ -44,3 +44,24 @@ def fill_in(weighted: Float32, weight: Float32) -> Float32:
     lacking = np.maximum(0.3 - weight, 0)
     filled: Float32 = (weighted + lacking * blur(coarse[..., :height, :width])) / (weight + lacking)
     return filled
+
+
+def spread(chosen: Bools, pixels: int) -> Bools:
+    """Also the pixels that are within this many of a chosen one, along both axes."""
+    chosen = chosen.copy()
+    for plane in (chosen, chosen.T):
+        for _ in range(pixels):
+            plane[1:] |= plane[:-1]
+            plane[:-1] |= plane[1:]
+    return chosen
+
+
+def enlarged(image: Float32, shape: tuple[int, ...]) -> Float32:
+    """To twice the size by linear interpolation, and then cut or continued to `shape`."""
+    for axis, size in ((-2, shape[0]), (-1, shape[1])):
+        places, last = np.arange(size), image.shape[axis] - 1
+        own, beside = (
+            np.clip(i, 0, last) for i in (places // 2, places // 2 + 2 * (places % 2) - 1)
+        )
+        image = 0.75 * image.take(own, axis) + 0.25 * image.take(beside, axis)
+    return image

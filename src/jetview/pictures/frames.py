@@ -10,7 +10,7 @@ from jetview.arrays import Array, Float32, Float64
 from jetview.geometry.distortion import Distortion
 from jetview.geometry.window import Window
 from jetview.pictures.colour import as_levels, full_scale
-from jetview.pictures.files import focal_length_of, read_picture
+from jetview.pictures.files import focal_length_of, read_picture, wide_profile_of
 from jetview.pictures.filters import fill_in
 from jetview.pictures.layers import as_picture, unpack
 from jetview.pictures.masks import as_coverage
@@ -58,8 +58,8 @@ class FileFrame:
     usable: str | None = None  # a mask that is 0 on pixels to ignore, such as a watermark
     rectification: Rectification | None = None
 
-    def read(self, shrink: int) -> tuple[Array, int]:
-        array, done = read_picture(self.name, self.upright, shrink)
+    def read(self, shrink: int, in_srgb: bool = True) -> tuple[Array, int]:
+        array, done = read_picture(self.name, self.upright, shrink, in_srgb)
         picture = as_picture(array, self.name)
         if self.usable:
             picture = _painted_over(picture, unpack(self._mask(self.usable)[..., None], done)[0])
@@ -75,6 +75,9 @@ class FileFrame:
 
     def focal_length(self) -> float | None:
         return focal_length_of(self.name)
+
+    def profile(self) -> bytes | None:
+        return wide_profile_of(self.name)
 
     def _mask(self, name: str) -> Float32:
         return as_coverage(read_picture(name, self.upright, in_srgb=False)[0], name)

@@ -10,8 +10,8 @@ from jetview.arrays import Float32, Float64
 from jetview.geometry.window import Window
 
 
-def cut(layers: Float32, window: Window) -> Float32:
-    """What the window shows; black beyond the picture."""
+def cut(layers: Float32, window: Window, continued: bool = False) -> Float32:
+    """What the window shows. Beyond the picture it is black, unless its edges are `continued`."""
     corner, zoom, (height, width) = window
     margin = 0 if zoom == 1 and (corner == np.round(corner)).all() else math.ceil(2 / min(zoom, 1))
     left, top = (np.floor(corner).astype(int) - margin).tolist()
@@ -20,6 +20,9 @@ def cut(layers: Float32, window: Window) -> Float32:
     part = layers[:, max(top, 0) : max(top + size[0], 0), max(left, 0) : max(left + size[1], 0)]
     y, x = max(-top, 0), max(-left, 0)
     source[:, y : y + part.shape[1], x : x + part.shape[2]] = part
+    if continued:
+        after = np.array(size) - part.shape[1:] - (y, x)
+        source = np.pad(part, ((0, 0), (y, after[0]), (x, after[1])), "edge")
     if not margin:
         return source
     x0, y0 = corner - (left, top)
@@ -27,13 +30,16 @@ def cut(layers: Float32, window: Window) -> Float32:
     planes = (
         Image.fromarray(p).resize((width, height), Image.Resampling.BICUBIC, box) for p in source
     )
-    return _bounded(np.stack([np.asarray(plane) for plane in planes]))
+    resized = np.stack([np.asarray(plane) for plane in planes])
+    return resized if continued else _bounded(resized)
 
 
 def pulled(image: Float32, motion: Float64) -> Float32:
     """(H, W) as it is at the places to which the (2, 3) motion takes each pixel."""
     height, width = image.shape
-    corners = np.array([[[0, 0, 1], [width - 1, 0, 1]], [[0, height - 1, 1], [width - 1, height - 1, 1]]])
+    corners = np.array(
+        [[[0, 0, 1], [width - 1, 0, 1]], [[0, height - 1, 1], [width - 1, height - 1, 1]]]
+    )
     nodes = (corners @ motion.T).astype(np.float32)
     return _core.remap(np.ascontiguousarray(image)[..., None], nodes, height, width)[..., 0]
 

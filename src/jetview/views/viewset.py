@@ -10,6 +10,7 @@ from jetview import arguments as check
 from jetview.arrays import Array, ArrayLike, Float32, Float64, Indices
 from jetview.calibration.calibrate import calibrate
 from jetview.calibration.result import Calibration
+from jetview.calibration.rig import around_the_object
 from jetview.calibration.stated import Stated
 from jetview.capture.capture import Capture, check_view_count
 from jetview.errors import InputError
@@ -17,6 +18,8 @@ from jetview.geometry.camera import Camera, angle_between, rotation_from_angles
 from jetview.once import once
 from jetview.pictures.frames import ArrayFrame, FileFrame, Frame
 from jetview.pictures.layers import as_picture
+
+_RING_SPREAD = 2.0  # degrees of tilt
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,9 +97,8 @@ class ViewSet:
         elif len(cameras) != count or not (pan is tilt is roll is None):
             raise InputError(f"give one camera for each of the {count} images, and then no angles")
         else:
-            stated = Stated.from_cameras(
-                cameras if isinstance(cameras, Camera) else Camera.stack(cameras)
-            )
+            given = cameras if isinstance(cameras, Camera) else Camera.stack(cameras)
+            stated = Stated.from_cameras(around_the_object(given, shape))
         return cls(frames, shape, stated, "the arrays", "arrays")
 
     @once
@@ -119,6 +121,14 @@ class ViewSet:
     @property
     def tilt(self) -> Float64:
         return self.calibration.tilt
+
+    @property
+    def is_ring(self) -> bool:
+        """Whether the views form one row, which need not go all the way round."""
+        return bool(
+            self.stated.tilt is None
+            or min(np.ptp(self.stated.tilt), np.ptp(self.tilt)) < _RING_SPREAD
+        )
 
     @property
     def names(self) -> list[str]:

@@ -39,13 +39,17 @@ def read_numbered(
     _refuse_short_rows(folder, [[pictures[i] for i in own] for own in kept])
     chosen = np.concatenate(kept)
     tilt = None if tilts is None else np.asarray(tilts, np.float64)[row_of[chosen]]
-    stated = Stated.from_angles(len(chosen), np.concatenate(pans), tilt, labelled=False, turn_is_known=degrees is not None)
+    stated = Stated.from_angles(
+        len(chosen), np.concatenate(pans), tilt, labelled=False, turn_is_known=degrees is not None
+    )
     return Layout("numbered folder", [frames[i] for i in chosen], stated)
 
 
 def _turn_length(folder: Path, row: list[FileFrame], tilts: Sequence[float] | None) -> int:
     ends = [thumbnail(row[i].read(8)[0]) for i in (0, 1, -2, -1)]
-    if tilts is not None and len(tilts) > 1 and is_open(*ends):  # one row's turn is measured instead
+    if (
+        tilts is not None and len(tilts) > 1 and is_open(*ends)
+    ):  # one row's turn is measured instead
         raise InputError(
             f"{folder}: the row from {row[0].name} does not lead back to its first picture; give "
             "degrees, the turn from a row's first picture to its last"

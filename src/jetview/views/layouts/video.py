@@ -97,5 +97,11 @@ def read_video(path: Path, tilts: Sequence[float] | None, degrees: float | None)
     # A frame that is within a quarter of a step of the full turn only repeats the first.
     in_turn = times + np.diff(times, prepend=0) / 4 <= abs(period)
     chosen, pans = moving[in_turn], 360 * times[in_turn] / period
-    stated = Stated.from_angles(len(chosen), pans, tilts[0] if tilts else None, labelled=False, turn_is_known=degrees is not None)
+    stated = Stated.from_angles(
+        len(chosen),
+        pans,
+        tilts[0] if tilts else None,
+        labelled=False,
+        turn_is_known=degrees is not None,
+    )
     return Layout("video", [VideoFrame(video, int(i)) for i in chosen], stated, video.shape)

@@ -1,0 +1,66 @@
+// Reads pictures of four bytes a pixel, at a different place in each lane. Edges are continued.
+#pragma once
+
+using Texel = Floats[4];  // each part from 0 to 255
+
+// Texels index and index + 1. They come in one load, which beats the gather instructions.
+JV_INLINE void load_neighbours(const uint32_t* texels, const int32_t* index, Ints& left,
+                               Ints& right) {
+  Pairs low{}, high{};
+  JV_UNROLL
+  for (int i = 0; i < kLanes / 2; ++i) {
+    low[i] = load<uint64_t>(texels + index[i]);
+    high[i] = load<uint64_t>(texels + index[i + kLanes / 2]);
+  }
+  left = shuffle<lane::every_second<0>>((Ints)low, (Ints)high);
+  right = shuffle<lane::every_second<1>>((Ints)low, (Ints)high);
+}
+
+JV_INLINE Floats level(Ints texels, int part) { return to_floats((texels >> (8 * part)) & 255); }
+
+// Bilinear.
+JV_INLINE void look_up(const Texture& texture, Floats x, Floats y, Texel& out) {
+  x = clamp(x, Floats{}, splat(texture.width - 1.002f));
+  y = clamp(y, Floats{}, splat(texture.height - 1.002f));
+  const Ints column = truncate(x), row = truncate(y);
+  const Floats across = x - to_floats(column), down = y - to_floats(row);
+  alignas(64) int32_t index[kLanes];
+  store(index, row * texture.width + column);
+  Ints left[2], right[2];
+  JV_UNROLL
+  for (int r = 0; r < 2; ++r)
+    load_neighbours(texture.texels + r * texture.width, index, left[r], right[r]);
+  const Floats d = across * down, b = across - d, c = down - d, a = 1 - across - c;
+  JV_UNROLL
+  for (int p = 0; p < 4; ++p)
+    out[p] = a * level(left[0], p) + b * level(right[0], p) + c * level(left[1], p) +
+             d * level(right[1], p);
+}
+
+JV_INLINE void catmull_rom(Floats t, Floats (&weights)[4]) {
+  weights[0] = t * (-0.5f + t * (1 - 0.5f * t)), weights[1] = 1 + t * t * (1.5f * t - 2.5f);
+  weights[3] = t * t * (0.5f * t - 0.5f), weights[2] = 1 - weights[0] - weights[1] - weights[3];
+}
+
+// Bicubic, which keeps a moved picture as sharp as one that has not moved. The texture has a rim of
+// kCubicRim texels all round, and (0, 0) is the first one inside it.
+JV_INLINE void look_up_sharply(const Texture& texture, Floats x, Floats y, Texel& out) {
+  x = clamp(x, Floats{}, splat(texture.width - 2 * kCubicRim - 1));
+  y = clamp(y, Floats{}, splat(texture.height - 2 * kCubicRim - 1));
+  const Ints column = truncate(x), row = truncate(y);
+  Floats across[4], down[4];
+  catmull_rom(x - to_floats(column), across), catmull_rom(y - to_floats(row), down);
+  alignas(64) int32_t index[kLanes];
+  store(index, (row + kCubicRim - 1) * texture.width + column + kCubicRim - 1);
+  for (Floats& part : out) part = Floats{};
+  JV_UNROLL
+  for (int r = 0; r < 4; ++r) {
+    Ints texels[4];
+    load_neighbours(texture.texels + r * texture.width, index, texels[0], texels[1]);
+    load_neighbours(texture.texels + r * texture.width + 2, index, texels[2], texels[3]);
+    JV_UNROLL
+    for (int p = 0; p < 4; ++p)
+      out[p] += down[r] * (across[0] * level(texels[0], p) + across[1] * level(texels[1], p) +
+                           across[2] * level(texels[2], p) + across[3] * level(texels[3], p));
+  }
+}

@@ -1,0 +1,135 @@
+"""Stores photographs as AVIF, as faithfully as is asked for or as their own files make sensible."""
+
+import io
+import os
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from jetview.arrays import Bools, Bytes
+from jetview.geometry.pose import Pose
+from jetview.model.sample import Sample, backdrop_of, opened
+from jetview.once import built_once, once
+from jetview.pictures.frames import FileFrame
+from jetview.pictures.layers import to_picture, unpack
+from jetview.views.viewset import ViewSet
+
+# By default, in dB: the least over a whole frame, and the most that is sought over the object.
+_LEAST_WHOLE, _MOST_ON_OBJECT = 38.4, 41.0
+_SHARE_OF_FILE = 0.36  # of a photograph's own bytes, up to which more than the least is sought
+_MASK_QUALITY, _PROBES = 60, 3
+_SPEEDS = (7, 8, 9)  # of the encoder: up to 0.3 megapixels, up to 3, and beyond
+
+
+class _Photograph(NamedTuple):
+    picture: Bytes
+    mask: Bytes
+    backdrop: Bytes
+    file_bytes: float
+
+
+def decibels(squared_error: float) -> float:
+    """Of levels from 0 to 255."""
+    return float(10 * np.log10(255**2 / max(squared_error, 1e-5)))
+
+
+class Encoder:
+    """`fidelity` is the PSNR in dB of a stored photograph over its object."""
+
+    def __init__(self, views: ViewSet, reduction: int, fidelity: float | None) -> None:
+        self._views, self._reduction, self._fidelity = views, reduction, fidelity
+        self._samples: dict[int, Sample] = {}
+
+    @once
+    def profile(self) -> bytes | None:
+        """The colour profile that the photographs share, and in which they are therefore stored."""
+        capture = self._views.capture
+        frames = [capture.frames[view] for view in capture.survey.views]
+        profiles = {frame.profile() if isinstance(frame, FileFrame) else None for frame in frames}
+        return profiles.pop() if len(profiles) == 1 and capture.survey.colours == 3 else None
+
+    def sample(self, view: int) -> Sample:
+        return built_once(self._samples, view, lambda: self._encoded(view))
+
+    def _encoded(self, view: int) -> Sample:
+        views, photograph, quality = self._views, self._photograph(view), self._quality
+        encoded = _avif(photograph.picture, quality)
+        while self._fidelity is None and quality < 100:
+            if (lacking := _LEAST_WHOLE - _fidelities(encoded, photograph)[0]) <= 0:
+                break
+            quality = min(100, quality + 1 + int(4 * lacking))
+            encoded = _avif(photograph.picture, quality)
+        camera = views.cameras[view].resampled(1 / self._reduction)
+        pose = Pose(float(views.pan[view]), float(views.tilt[view]))
+        return Sample(
+            encoded, _avif(photograph.mask, _MASK_QUALITY, 9), camera, pose, photograph.backdrop
+        )
+
+    @once
+    def _quality(self) -> int:
+        """The codec's, by bisection on a few views."""
+        views = self._views.capture.survey.views
+        probes = [self._photograph(view) for view in views[:: -(-len(views) // _PROBES)]]
+        low, high = 10, 100
+        while high - low > 2:
+            middle = (low + high) // 2
+            encoded = [_avif(probe.picture, middle) for probe in probes]
+            whole, on_object = np.mean(list(map(_fidelities, encoded, probes)), 0)
+            has_room = sum(map(len, encoded)) < _SHARE_OF_FILE * sum(p.file_bytes for p in probes)
+            if self._fidelity is None:
+                lacks = whole < _LEAST_WHOLE or (on_object < _MOST_ON_OBJECT and has_room)
+            else:
+                lacks = on_object < self._fidelity
+            low, high = (middle, high) if lacks else (low, middle)
+        return high
+
+    def _photograph(self, view: int) -> _Photograph:
+        capture, frame = self._views.capture, self._views.capture.frames[view]
+        whole, coverage = (
+            capture.whole(view, self._reduction),
+            capture.layers(view, self._reduction)[-1],
+        )
+        step = max(1, max(coverage.shape) // 200)
+        backdrop = backdrop_of(whole[:, ::step, ::step], coverage[::step, ::step])
+        size = np.inf
+        if isinstance(frame, FileFrame):
+            size = os.path.getsize(frame.name)  # noqa: PTH202 - names are text
+            if self.profile:
+                picture, done = frame.read(self._reduction, in_srgb=False)
+                whole = unpack(picture, self._reduction // done, capture.survey.white)
+        return _Photograph(
+            to_picture(whole), (255 * coverage + 0.5).astype(np.uint8), backdrop, size
+        )
+
+
+def _avif(picture: Bytes, quality: int, speed: int | None = None) -> bytes:
+    pixels = picture.shape[0] * picture.shape[1]
+    Image.fromarray(picture).save(
+        buffer := io.BytesIO(),
+        "AVIF",
+        quality=quality,
+        speed=speed or _SPEEDS[np.searchsorted([3e5, 3e6], pixels)],
+        subsampling="4:4:4" if picture.ndim == 3 else "4:0:0",
+        max_threads=1,
+        advanced={"tune": "psnr"},
+    )
+    return buffer.getvalue()
+
+
+def _fidelities(encoded: bytes, photograph: _Photograph) -> tuple[float, float]:
+    """Over the whole frame, and over the object."""
+    decoded = opened(encoded).convert("RGB" if photograph.picture.ndim == 3 else "L")
+    on_object = photograph.mask > 0
+    return psnr(np.asarray(decoded), photograph.picture), psnr(
+        np.asarray(decoded), photograph.picture, on_object
+    )
+
+
+def psnr(a: Bytes, b: Bytes, where: Bools | None = None) -> float:
+    errors = (
+        np.subtract(a, b, dtype=np.float32)
+        if where is None
+        else np.subtract(a[where], b[where], dtype=np.float32)
+    )
+    return decibels(float(np.vdot(errors, errors)) / max(errors.size, 1))
