@@ -2,6 +2,7 @@
 
     python bench/quality_models.py hemisphere FOLDER... [--samples 36]
     python bench/quality_models.py rings COIL_FOLDER
+    python bench/quality_models.py nerf FOLDER... [--samples 100]
 
 A hemisphere folder with depth.npy (each view's height towards the camera) also gets its
 correspondences checked. Prints one JSON object per capture.
@@ -20,7 +21,8 @@ from queries import even_frames
 import jetview as jv
 from jetview.capture.working import image_map
 from jetview.graphs.interpolation import sample_weights
-from jetview.pictures.layers import as_picture, to_picture, unpack, warp
+from jetview.pictures.layers import as_picture, to_picture, unpack
+from jetview.pictures.resampling import warp
 from jetview.views.loading import object_names
 
 
@@ -131,6 +133,24 @@ def ring(folder, name):
     return dict(zip(names, np.mean(scores, 0), strict=True))
 
 
+def nerf(folder, samples):
+    """The published protocol: built from the training file, tested on white at the test file's cameras."""
+    started = time.process_time()
+    model = jv.build_model(jv.load_views(folder / "transforms_train.json"), samples)
+    seconds = time.process_time() - started
+    (model, size), scores = saved_and_reloaded(model), []
+    for view in jv.load_views(folder / "transforms_test.json"):
+        alpha = view.image[..., 3:] / 255
+        drawn = model.render(camera=view.camera, background="white")
+        scores.append(peers.psnr(drawn, view.image[..., :3] * alpha + 255 * (1 - alpha)))
+    return {
+        "jetview": np.mean(scores),
+        "worst": min(scores),
+        "kB": size / 1000,
+        "core-seconds": seconds,
+    }
+
+
 def report(name, result):
     print(
         json.dumps(
@@ -142,13 +162,13 @@ def report(name, result):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=("hemisphere", "rings"))
+    parser.add_argument("kind", choices=("hemisphere", "rings", "nerf"))
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--samples", type=int, default=36)
     options = parser.parse_args()
     for folder in options.folders:
-        if options.kind == "hemisphere":
-            report(folder.name, hemisphere(folder, options.samples))
+        if measure := {"hemisphere": hemisphere, "nerf": nerf}.get(options.kind):
+            report(folder.name, measure(folder, options.samples))
             continue
         results = [ring(folder, name) for name in object_names(folder)]
         for name, result in zip(object_names(folder), results, strict=True):

@@ -14,8 +14,10 @@ def grey(image):
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
 
 
-def flow(a, b):
+def flow(a, b, finest=False):
     dis = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    if finest:
+        dis.setFinestScale(0)
     return dis.calc(grey(a), grey(b), None)
 
 
@@ -45,12 +47,12 @@ def cross_fade(images, weights):
     )
 
 
-def flow_warp(images, weights):
+def flow_warp(images, weights, finest=False):
     """Each sample moves towards the others by their weights."""
     moved = []
     for image in images:
         flows = (
-            float(w) * flow(image, other)
+            float(w) * flow(image, other, finest)
             for w, other in zip(weights, images, strict=True)
             if other is not image
         )

@@ -5,7 +5,6 @@
 #include "model/renderer.h"
 
 namespace jv {
-extern float kTune[16];
 namespace {
 
 using Levels = std::optional<Array<float>>;
@@ -120,7 +119,6 @@ std::vector<std::tuple<int, float, bool>> shares_of(const Array<float>& samples,
 }  // namespace
 
 void bind_drawing(py::module_& m) {
-  m.def("tune", [](int i, float v) { kTune[i] = v; });
   m.def("shares", &shares_of, "samples"_a, "novel"_a);
   m.def("morph", &morph_into, "pictures"_a, "radius"_a, "log_pitch"_a, "surface"_a, "trust"_a,
         "cut_out"_a, "old_backdrop"_a, "backdrop"_a, "out"_a.noconvert(), "threads"_a);

@@ -70,8 +70,13 @@ JV_INLINE Floats curvature_at(const PixelRun& run, const float* distance, int st
   return ((x >= step) & (x < run.layers.width - step)) ? most : Floats{};
 }
 
-// The backdrop's colour, somewhat darker or lighter, and smooth.
-JV_INLINE Ints is_shade(const PixelRun& run, const Backdrop& backdrop, const float* distance) {
+JV_INLINE Ints is_smooth(const PixelRun& run, const Backdrop& backdrop, const float* distance) {
+  return (curvature_at(run, distance, 1) < backdrop.curvature) &
+         (curvature_at(run, distance, 2) < 2.5f * backdrop.curvature);
+}
+
+// The backdrop's colour, somewhat darker or lighter.
+JV_INLINE Ints is_shade(const PixelRun& run, const Backdrop& backdrop) {
   Floats seen[3], behind[3], product{}, energy{}, off_colour{};
   const int colours = run.layers.count - 1;
   for (int c = 0; c < colours; ++c) {
@@ -81,9 +86,7 @@ JV_INLINE Ints is_shade(const PixelRun& run, const Backdrop& backdrop, const flo
   const Floats light = product / energy;
   for (int c = 0; c < colours; ++c)
     off_colour = greater(off_colour, absolute(seen[c] - light * behind[c]));
-  return (light > 0.35f) & (light < 1.25f) & (off_colour < backdrop.tolerance) &
-         (curvature_at(run, distance, 1) < backdrop.curvature) &
-         (curvature_at(run, distance, 2) < 2.5f * backdrop.curvature);
+  return (light > 0.35f) & (light < 1.25f) & (off_colour < backdrop.tolerance);
 }
 
 // `verdicts` needs room for kBandFloats more than the pixels.
@@ -93,11 +96,17 @@ void judge_pixels(const Layers& layers, const Backdrop& backdrop, const float* d
   for (int y = 0; y < layers.height; ++y) {
     for (int x = 0; x < layers.width; x += kLanes) {
       const PixelRun run = {layers, x, y};
-      Ints matches = load_first(distance + run.index(), run.count()) <= backdrop.tolerance;
+      const Floats apart = load_first(distance + run.index(), run.count());
+      Ints matches = apart <= backdrop.tolerance;
       if (backdrop.dark) matches = is_darker_backdrop(run, backdrop);
       if (backdrop.saturation > 0) matches |= has_key_colour(run, backdrop);
       Ints verdict{};
-      if (backdrop.curvature > 0) verdict = is_shade(run, backdrop, distance) & int(kShade);
+      if (backdrop.curvature > 0) {
+        // An unevenly lit backdrop needs a wide tolerance, which must not hide a pale part's edges.
+        const Ints smooth = is_smooth(run, backdrop, distance);
+        verdict = smooth & is_shade(run, backdrop) & int(kShade);
+        matches &= smooth | (apart <= backdrop.exact);
+      }
       verdict = matches ? Ints{} + int(kBackdrop) : verdict;
       store(verdicts + run.index(), __builtin_convertvector(verdict, Verdicts));
     }

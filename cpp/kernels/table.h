@@ -130,6 +130,7 @@ struct Backdrop {
   const float* plate;                // if not null, the backdrop itself; NaN where never seen
   bool dark;                         // then anything darker is backdrop too
   float tolerance;                   // of a pixel that simply matches
+  float exact;                       // the part of that which noise alone explains
   float curvature;                   // the most that shade may have; 0 if shade is not looked for
   float key[3], chroma, saturation;  // the hue of a coloured backdrop; saturation 0 if neutral
 };

@@ -7,8 +7,10 @@
 #include "runtime/parallel.h"
 
 namespace jv {
-extern float kTune[16];
 namespace {
+
+// In radii of depth: how far the backdrop gives way; and a triangle, for each time its own area.
+constexpr float kBehindIfBackdrop = 3, kBehindIfStretched = 0.15f;
 
 struct Node {
   float x, y;   // in the novel view's nodes
@@ -57,8 +59,8 @@ class WarpMap {
     if (left >= right || top >= bottom) return;
     // A stretched triangle spans what this picture does not show.
     const float order =
-        std::max({a.order, b.order, c.order}) + kTune[0] * std::max(stretch - 2, 0.0f);
-    const float weight = std::min({a.weight, b.weight, c.weight}) / std::max(stretch, kTune[1]),
+        std::max({a.order, b.order, c.order}) + kBehindIfStretched * std::max(stretch - 2, 0.0f);
+    const float weight = std::min({a.weight, b.weight, c.weight}) / std::max(stretch, 1.0f),
                 unit = 1 / size;
     for (int y = top; y < bottom; ++y) {
       for (int x = left; x < right; ++x) {
@@ -95,8 +97,7 @@ void place_row(const MovingPicture& picture, int row, float radius, float pitch,
     const Point own = {x + at(kShiftX), row + at(kShiftY), at(kDepth)}, turned = turning(own);
     const Point place = turned + (standing(own) - turned) * at(kStillness);
     nodes[x] = {place.x / pitch, place.y / pitch,
-                turned.z / radius + kTune[2] * at(kBackdropness) + kTune[3] * at(kStillness),
-                at(kConfidence)};
+                turned.z / radius + kBehindIfBackdrop * at(kBackdropness), at(kConfidence)};
   }
 }
 
@@ -113,28 +114,19 @@ void draw_nodes(const MovingPicture& picture, float radius, float pitch, WarpMap
   }
 }
 
-// What one picture shows in front hides most of what the others show behind it.
 void share_out_nodes(const std::vector<MovingPicture>& pictures, const std::vector<WarpMap>& maps) {
   const Size area = maps[0].area();
-  std::vector<float> nearest(area, INFINITY), total(area);
-  for (const WarpMap& map : maps)
-    for (Size i = 0; i < area; ++i) nearest[i] = std::min(nearest[i], map.plane(kOrder)[i]);
+  std::vector<float> total(area);
   for (size_t m = 0; m < maps.size(); ++m) {
     float* weights = maps[m].plane(kWeight);
-    for (Size i = 0; i < area; ++i) {
-      const float behind = (maps[m].plane(kOrder)[i] - nearest[i]) / kTune[4];
-      weights[i] =
-          (weights[i] + 1e-6f) * pictures[m].weight * (kTune[5] + 1 / (1 + behind * behind));
-      total[i] += weights[i];
-    }
+    for (Size i = 0; i < area; ++i)
+      total[i] += weights[i] = (weights[i] + 1e-6f) * pictures[m].weight;
   }
   for (const WarpMap& map : maps)
     for (Size i = 0; i < area; ++i) map.plane(kWeight)[i] /= total[i];
 }
 
 }  // namespace
-
-float kTune[16] = {0.03f, 0.7f, 1, 1, 0.3f, 0.3f};
 
 void draw_morph(const std::vector<MovingPicture>& pictures, MorphLook look, Morph morph,
                 const Target& target, int threads) {

@@ -79,6 +79,19 @@ float quantile(Misses misses, double share) {
   return *at;
 }
 
+float measure_grain(const Layers& layers) {
+  const Samples samples = sample_border(layers, nullptr);
+  Misses bends{};
+  for (int i = 0; i < kSamples; ++i) {
+    const Sample &before = samples[(i + kSamples - 1) % kSamples],
+                 &after = samples[(i + 1) % kSamples];
+    for (int c = 0; c < 3; ++c)
+      bends[i] = std::max(bends[i],
+                          std::abs(before.colour[c] + after.colour[c] - 2 * samples[i].colour[c]));
+  }
+  return quantile(bends, 0.5) / std::sqrt(6.0f);
+}
+
 Misses fit_backdrop(const Layers& layers, Backdrop& backdrop) {
   const Samples samples = sample_border(layers, backdrop.plate);
   if (backdrop.plate) return misses_of(samples, backdrop);

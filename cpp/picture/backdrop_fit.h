@@ -16,4 +16,7 @@ float quantile(Misses misses, double share);
 // With a plate there is nothing to fit.
 Misses fit_backdrop(const Layers& layers, Backdrop& backdrop);
 
+// The typical miss that is noise, and not a smooth error of the fit.
+float measure_grain(const Layers& layers);
+
 }  // namespace jv

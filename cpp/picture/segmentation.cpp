@@ -41,8 +41,12 @@ float dim_level(Misses misses, float contrast) {
   return quantile(misses, 0.98);
 }
 
-void choose_rules(Backdrop& backdrop, int colours, const Misses& misses, float noise,
+// The largest of three colours' deviations is typically this much above one's.
+float as_for_three_colours(const Layers& layers) { return layers.count == 2 ? 1.8f : 1; }
+
+void choose_rules(Backdrop& backdrop, const Layers& layers, const Misses& misses, float noise,
                   float contrast) {
+  const int colours = layers.count - 1;
   backdrop.tolerance =
       std::clamp(4.5f * noise, kLeastTolerance * contrast, kMostTolerance * contrast);
   if (backdrop.plate) return;
@@ -63,7 +67,9 @@ void choose_rules(Backdrop& backdrop, int colours, const Misses& misses, float n
     backdrop.tolerance =
         std::max(backdrop.tolerance, std::min(2 * dim_level(misses, contrast), kDim * contrast));
   } else {
-    backdrop.curvature = std::max(0.02f * contrast, 5 * noise);
+    const float grain = std::min(measure_grain(layers) * as_for_three_colours(layers), noise);
+    backdrop.curvature = std::max(0.02f * contrast, 5 * grain);
+    backdrop.exact = std::max(4.5f * grain, kLeastTolerance * contrast);
   }
 }
 
@@ -80,7 +86,7 @@ void fill_enclosed(const Mask& mask, const uint8_t* verdicts, bool every_hole) {
   }
   for (const Run& run : runs) {
     const Size matched = matching[run.region];
-    const bool hole = matched > kSmallestHole * mask.area() && 3 * matched > 2 * area[run.region];
+    const bool hole = matched > kSmallestHole * mask.area() && 5 * matched > 2 * area[run.region];
     if (!outside[run.region] && !hole) mask.set(run, 1);
   }
 }
@@ -241,10 +247,9 @@ float segment(const Layers& layers, const float* plate) {
   Backdrop backdrop = {};
   backdrop.plate = plate;
   const Misses misses = fit_backdrop(layers, backdrop);
-  // The largest of three colours' deviations is typically this much above one's.
-  const float noise = quantile(misses, 0.5) * (layers.count == 2 ? 1.8f : 1);
+  const float noise = quantile(misses, 0.5) * as_for_three_colours(layers);
   const float contrast = kernels().measure_distance(layers, backdrop, distance.get());
-  choose_rules(backdrop, layers.count - 1, misses, noise, contrast);
+  choose_rules(backdrop, layers, misses, noise, contrast);
   const Mask mask = {object.get(), layers.height, layers.width};
   const int factor =
       backdrop.curvature > 0 ? extent_of(mask, distance.get(), 0.3f * contrast) / kShadeExtent : 1;

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jetview.arrays import Array, Float32, Float64
-from jetview.capture.plate import plate_of, still_backdrop
+from jetview.capture.plate import Plate, find_plate
 from jetview.errors import InputError
 from jetview.geometry.window import Window
 from jetview.once import built_once, once
@@ -35,7 +35,7 @@ class Survey(NamedTuple):
     views: list[int]  # those that were probed
     boxes: Float64  # (probes, 2 corners, xy): the object's, in pixel edges
     moving: Float64  # (2 corners, xy): the box in which the probes differ
-    plate: Float32 | None  # a still, textured backdrop, at the probes' resolution
+    plate: Plate | None  # a textured backdrop, at the probes' resolution
     factor: int  # by which the probes were reduced
     colours: int
     white: float | None  # the level that layers show as 1; None if the pictures leave it open
@@ -45,7 +45,7 @@ class Capture:
     def __init__(self, frames: Sequence[Frame], shape: tuple[int, int]) -> None:
         self.frames, self.shape = frames, shape
         self._kept: dict[tuple[int, int], Float32] = {}
-        self._plates: dict[int, Float32] = {}
+        self._plates: dict[int, Plate] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_kept": {}}
@@ -60,7 +60,7 @@ class Capture:
         pictures = [self.frames[i].read(factor) for i in views]
         white = white_level([picture for picture, _ in pictures])
         unpacked = [unpack(picture, factor // done, white) for picture, done in pictures]
-        plate, boxes = still_backdrop(unpacked), []
+        plate, boxes = find_plate(unpacked), []
         for i, (picture, done) in zip(views, pictures, strict=True):
             boxes.append(object_box(self._isolate(i, picture, done, factor, plate, white)[-1]))
         colours = max(len(layers) for layers in unpacked) - 1
@@ -95,12 +95,18 @@ class Capture:
             self._kept[index, factor] = layers
         return layers
 
-    segmented = layers
-
     def whole(self, index: int, factor: int = 1) -> Float32:
         """One view with its backdrop, as layers whose coverage is the picture's own alpha."""
         picture, done = self.frames[index].read(factor)
         return self._in_own_colours(unpack(picture, factor // done, self.survey.white))
+
+    def masked(self, index: int, factor: int = 1) -> Float32:
+        """The colours of `whole` with the coverage of `layers`."""
+        picture, done = self.frames[index].read(factor)
+        white = self.survey.white
+        whole = self._in_own_colours(unpack(picture, factor // done, white))
+        whole[-1] = self._isolate(index, picture, done, factor, self._plate_at(factor), white)[-1]
+        return whole
 
     def _in_own_colours(self, layers: Float32) -> Float32:
         """For a grey file among colour ones, or the reverse."""
@@ -108,14 +114,15 @@ class Capture:
             return layers
         return layers[[0, 0, 0, 1]] if len(layers) == 2 else np.stack([grey(layers), layers[3]])
 
-    def _plate_at(self, factor: int) -> Float32 | None:
+    def _plate_at(self, factor: int) -> Plate | None:
         survey = self.survey
         if survey.plate is None or factor == survey.factor:
             return survey.plate
+        is_shaky = survey.plate.reference is not None
         return built_once(
             self._plates,
             factor,
-            lambda: plate_of([self.whole(i, factor)[:-1] for i in survey.views]),
+            lambda: Plate.of([self.whole(i, factor) for i in survey.views], is_shaky),
         )
 
     def _isolate(
@@ -124,7 +131,7 @@ class Capture:
         picture: Array,
         done: int,
         factor: int,
-        plate: Float32 | None,
+        plate: Plate | None,
         white: float | None,
     ) -> Float32:
         frame = self.frames[index]
@@ -133,7 +140,8 @@ class Capture:
         coverage = frame.coverage()
         if coverage is not None and done > 1:
             coverage = unpack(coverage[..., None], done)[0]
-        return isolate(picture, frame.name, coverage, factor // done, plate, white)
+        behind = plate and plate.behind(unpack(picture, factor // done, white))
+        return isolate(picture, frame.name, coverage, factor // done, behind, white)
 
 
 def _moving_box(pictures: list[Float32]) -> Float64:

@@ -10,7 +10,7 @@ from jetview.model.contents import Contents
 from jetview.model.correspondence import Link, Matcher
 from jetview.model.encoding import Encoder
 from jetview.model.motion import StoredMotion
-from jetview.model.stereo import WIDEST_BASELINE, T, neighbour_pairs
+from jetview.model.stereo import WIDEST_BASELINE, neighbour_pairs
 from jetview.once import built_once, once
 from jetview.parallel import Workers
 from jetview.views.viewset import ViewSet
@@ -56,9 +56,7 @@ class Assembler:
             neighbours, links = tuple(known[neighbour_pairs(towards, own, _BASELINES)].tolist()), ()
 
         def match() -> StoredMotion:
-            return StoredMotion.of(
-                self.matcher.motion(view, neighbours, links), self.matcher.depth_range
-            )
+            return StoredMotion.of(self.matcher.motion(view, neighbours, links))
 
         return built_once(self._motions, (view, neighbours, links), match)
 
@@ -73,12 +71,7 @@ class Assembler:
             near = known[(ahead[known] > 0.01) & (ahead[known] <= WIDEST_BASELINE)]
             if not len(near):
                 continue
-            sides.append(
-                [
-                    int(near[np.abs(ahead[near] - b).argmin()])
-                    for b in (_RING_BASELINES if not T.get("b2") else (T["b1"], T["b2"]))
-                ]
-            )
+            sides.append([int(near[np.abs(ahead[near] - b).argmin()]) for b in _RING_BASELINES])
             reach = min((ahead[s] for s in stored if ahead[s] > 0.01), default=np.inf)
             reach = min(reach, ahead[near].max())
             wanted = np.linspace(0, reach, _MOST_LINKS + 1)[1:, None]

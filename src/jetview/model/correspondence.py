@@ -1,28 +1,36 @@
 """Matches a sample with the views around it. The surface proposes, stereo decides, flow corrects."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from jetview import _core
-from jetview.arrays import Bytes, Float32, Float64
+from jetview.arrays import Float32, Float64
 from jetview.capture.capture import reduction_at_most
 from jetview.geometry.screen import standing_matrix
 from jetview.geometry.window import Window
+from jetview.model.flow import corrected_flow
 from jetview.model.motion import Motion
 from jetview.model.stereo import Costs, Features, T, between, gain_for, match_depths
 from jetview.model.surface import Surface
-from jetview.once import built_once
-from jetview.pictures.filters import blur, enlarged, fill_in, spread
+from jetview.pictures.filters import blur, fill_in, median_around, spread
 from jetview.pictures.resampling import cut
 from jetview.views.viewset import ViewSet
 
-_NODES_ACROSS, _MOST_NODES = 280, 110_000  # over what moves; and in all
+_NODES_ACROSS, _MOST_NODES = 280, 100_000  # over what moves; and in all
 _MARGIN = 0.2  # of what moves, for its shadow and for the views that were not probed
-_PLAIN, _BESIDE_TEXTURE = 1.5, 5  # levels of detail; nodes within which plain ones move along
-_STIFFNESS, _MISMATCHED = 4.0, 25.0  # of the flow; levels of difference that halve the confidence
-_COARSEST = 12  # nodes
+_BESIDE_TEXTURE = 5  # nodes, within which plain ones move along
+# In levels of the features:
+_COSTS = Costs(worst=55, slope=5, jump=220, edge=40, leaving=0.6, in_front=3)
+_PLAIN, _NOISE = (
+    1.5,
+    3.0,
+)  # detail that cannot be matched; a difference that a right depth may leave
+_STANDING = 1.0  # the cost of standing still, beyond the difference that it leaves
+_MISMATCHED = 25.0  # the difference that halves the confidence
+_KEPT_VIEWS = 256
 
 
 class Link(NamedTuple):
@@ -31,131 +39,123 @@ class Link(NamedTuple):
 
 
 class Matcher:
-    def __init__(self, views: ViewSet, surface: Surface | None) -> None:
+    def __init__(self, views: ViewSet, surface: Surface) -> None:
         capture, self._cameras, self._surface = views.capture, views.cameras, surface
-        box = capture.survey.moving
-        extent = float(np.diff(box, axis=0).max())
-        box = np.clip(box + _MARGIN * extent * np.array([[-1], [1]]), 0, capture.shape[::-1])
+        survey = capture.survey
+        extent = float(np.diff(survey.moving, axis=0).max())
+        box = np.clip(
+            survey.moving + _MARGIN * extent * np.array([[-1], [1]]), 0, capture.shape[::-1]
+        )
         zoom = min(
-            T.get("zmax", 1),
+            1,
             T.get("nodes", _NODES_ACROSS) / extent,
             np.sqrt(T.get("most", _MOST_NODES) / np.diff(box, axis=0).prod()),
         )
         self.window, self._capture = Window.around(box, float(zoom)), capture
         self._factor = reduction_at_most(1 / zoom)
-        centres = self._cameras.centre[capture.survey.views]
-        self._radius = T.get("rng", 1.15) * max(
-            extent / 2, float(np.abs(box.mean(0) - centres).max(1).min())
-        )
-        self._radius /= float(np.median(self._cameras.scale))
-        self._gain = gain_for(
-            [capture.layers(view, capture.survey.factor) for view in capture.survey.views[::3]]
-        )
-        self._seen: dict[int, tuple[Features, Float32]] = {}
+        off_axis = np.abs(box.mean(0) - self._cameras.centre[survey.views]).max(1).min()
+        self._depths = self._depths_within(1.15 * max(extent / 2, float(off_axis)))
+        self._gain = gain_for([capture.layers(view, survey.factor) for view in survey.views[::3]])
+        self._features = lru_cache(_KEPT_VIEWS)(self._read)
 
-    @property
-    def depth_range(self) -> tuple[float, float]:
-        nearest = min(self._radius, 0.6 * float(self._cameras.distance.min()))
-        # Depths are measured on the screen, where perspective stretches the near ones.
-        low, high = (
-            z / (1 + z / float(np.median(self._cameras.distance))) for z in (-nearest, self._radius)
-        )
+    def _depths_within(self, pixels: float) -> tuple[float, float]:
+        """Of the origin. They are measured on the screen, where perspective stretches the near ones."""
+        radius, distances = pixels / float(np.median(self._cameras.scale)), self._cameras.distance
+        nearest = min(radius, 0.6 * float(distances.min()))
+        low, high = (z / (1 + z / float(np.median(distances))) for z in (-nearest, radius))
         return low, high
 
-    def _features(self, view: int) -> tuple[Features, Float32]:
-        """On the nodes, and the object's coverage there."""
-
-        def read() -> tuple[Features, Float32]:
-            window = self.window.within(Window.reduced(self._capture.shape, self._factor))
-            whole = self._capture.whole(view, self._factor)
-            whole[-1] = self._capture.layers(view, self._factor)[-1]
-            layers = cut(whole, window, continued=True)
-            return Features.of(layers, self.window.camera(self._cameras[view]), self._gain), layers[
-                -1
-            ]
-
-        return built_once(self._seen, view, read)
+    def _read(self, view: int) -> tuple[Features, Float32]:
+        """On the nodes; and the object's coverage there."""
+        window = self.window.within(Window.reduced(self._capture.shape, self._factor))
+        layers = cut(self._capture.masked(view, self._factor), window, continued=True)
+        return Features.of(layers, self.window.camera(self._cameras[view]), self._gain), layers[
+            -1
+        ].copy()
 
     def motion(self, view: int, neighbours: Sequence[int], links: Sequence[Link] = ()) -> Motion:
-        """`neighbours` come in pairs."""
+        """`neighbours` come in pairs. Without any, the depths are the surface's."""
         own, coverage = self._features(view)
-        others = [self._features(other)[0] for other in neighbours]
-        texture = blur(np.abs(own.texels[..., 0] - np.float32(128))) > T.get("plain", _PLAIN)
-        matters = spread(texture | (coverage > 0.1), int(T.get("beside", _BESIDE_TEXTURE)))
-        still = np.where(matters, self._cost_of_standing(own, others), np.float32(-1))
-        proposed = np.full(coverage.shape, np.inf, np.float32)
-        if self._surface and T.get("leave", 0.3):
-            depth, drawn, _ = self._surface.draw(own.camera, coverage.shape)
-            proposed = np.where((drawn > 0.9) & (coverage > 0.5), depth, proposed)
-        costs = Costs(
-            T.get("worst", 40),
-            T.get("p1", 6),
-            T.get("p2", 80),
-            T.get("edge", 8),
-            T.get("leave", 0.3),
-            T.get("front", 1),
+        others = [self._features(other)[0] for other in neighbours or (view, view)]
+        detail = blur(np.abs(own.texels[..., 0] - np.float32(128)))
+        matters = spread((detail > _PLAIN) | (coverage > 0.1), _BESIDE_TEXTURE)
+        standing = _misses(own, others, None).reshape(-1, 2, *matters.shape)
+        still = (
+            _either_side(standing.swapaxes(0, 1)).mean(0) + _STANDING
+            if neighbours
+            else np.float32(_COSTS.worst)
         )
-        depth = match_depths(own, others, self.depth_range, proposed, still, costs, T.get("par", 1))
+        depth, drawn, _ = self._surface.draw(own.camera, coverage.shape)
+        proposed = np.where((drawn > 0.9) & (coverage > 0.5), depth, np.float32(np.inf))
+        depth = match_depths(
+            own, others, self._depths, proposed, np.where(matters, still, np.float32(-1)), _COSTS
+        )
         turns = (np.isfinite(depth) & matters).astype(np.float32)
-        depth = _median(np.where(turns, depth, fill_in(np.where(turns, depth, 0)[None], turns)[0]))
-        stillness = 1 - _median(turns)
-        shifts = np.zeros((len(links), 2, *depth.shape), np.float32)
-        confidence = np.ones((len(links), *depth.shape), np.float32)
-        degrees = np.array([angle for _, angle in links], np.float64)
-        for side in (np.flatnonzero(degrees < 0)[::-1], np.flatnonzero(degrees > 0)):
-            for place, link in enumerate(side.tolist()):
-                nearer = side[place - 1]
-                guess = (
-                    shifts[nearer] * float(degrees[link] / degrees[nearer])
-                    if place
-                    else shifts[link]
-                )
-                other = self._features(links[link].view)[0]
-                shifts[link], confidence[link] = _link(own, other, depth, stillness, guess)
+        depth = _settled(own, others, np.where(turns, depth, 0), turns, detail)
+        stillness = 1 - median_around(turns)
+        shifts, confidence = self._linked(own, depth, stillness, links)
+        degrees = np.array([link.degrees for link in links], np.float64)
         return Motion(
             self.window,
             depth,
             stillness,
             degrees,
             shifts * matters,
-            np.where(matters, confidence, np.float32(T.get("cplain", 0.5))),
+            np.where(matters, confidence, np.float32(0.5)),
         )
 
-    @staticmethod
-    def _cost_of_standing(own: Features, others: Sequence[Features]) -> Float32:
-        zeros = np.zeros((2, *own.texels.shape[:2]), np.float32)
-        places = (_moved(standing_matrix(own.camera, o.camera), zeros, zeros[0]) for o in others)
-        misses = [
-            _core.correct_flow(own.texels, o.texels, p, 0, 0, zeros)
-            for o, p in zip(others, places, strict=True)
-        ]
-        a, b = (
-            np.minimum(misses, T.get("worst", 40)).reshape(-1, 2, *zeros.shape[1:]).swapaxes(0, 1)
-        )
-        cost: Float32 = (0.7 * np.minimum(a, b) + 0.3 * np.maximum(a, b)).mean(0) + T.get(
-            "sbias", 1
-        )
-        return cost
+    def _linked(
+        self, own: Features, depth: Float32, stillness: Float32, links: Sequence[Link]
+    ) -> tuple[Float32, Float32]:
+        """Outwards from the sample, each link starting from the one before."""
+        shifts = np.zeros((len(links), 2, *depth.shape), np.float32)
+        confidence = np.ones((len(links), *depth.shape), np.float32)
+        rates = dict.fromkeys((False, True), np.zeros((2, *depth.shape), np.float32))
+        for place, (view, degrees) in sorted(
+            enumerate(links), key=lambda item: abs(item[1].degrees)
+        ):
+            other = self._features(view)[0]
+            shifts[place], confidence[place] = _link(
+                own, other, depth, stillness, rates[degrees > 0] * degrees
+            )
+            rates[degrees > 0] = shifts[place] / degrees
+        return shifts, confidence
 
 
-def _median(image: Float32) -> Float32:
-    """Of each three along the rows, and then along the columns."""
-    for _ in range(2):
-        padded = np.pad(image, ((1, 1), (0, 0)), "edge")
-        low, high = np.minimum(padded[:-2], padded[2:]), np.maximum(padded[:-2], padded[2:])
-        image = np.ascontiguousarray(np.clip(image, low, high).T)
-    return image
+def _either_side(misses: Float32) -> Float32:
+    """Along the first axis. What is hidden from one side is usually seen from the other."""
+    mixed: Float32 = 0.7 * misses.min(0) + 0.3 * misses.max(0)
+    return mixed
+
+
+def _misses(own: Features, others: Sequence[Features], depth: Float32 | None) -> Float32:
+    """How much each node differs from its place in each view, at these depths or standing still."""
+    zeros = np.zeros((2, *own.texels.shape[:2]), np.float32)
+    misses = []
+    for other in others:
+        matrix = (standing_matrix if depth is None else between)(own.camera, other.camera)
+        places = _moved(matrix, zeros, zeros[0] if depth is None else depth)
+        misses.append(_core.correct_flow(own.texels, other.texels, places, 0, 0, zeros))
+    limited: Float32 = np.minimum(misses, _COSTS.worst)
+    return limited
+
+
+def _settled(
+    own: Features, others: Sequence[Features], depth: Float32, turns: Float32, detail: Float32
+) -> Float32:
+    """Depths that match badly would tear the picture, so those around take their place."""
+    depth = median_around(np.where(turns, depth, fill_in(depth[None], turns)[0]))
+    misses = _either_side(blur(_misses(own, others, depth), 3)) / (_NOISE + blur(detail, 2))
+    weights = turns / (1 + np.square(np.square(misses)))
+    depth = fill_in((depth * weights)[None], weights)[0]
+    return blur(depth * (turns + 1e-3)) / blur(turns + 1e-3)
 
 
 def _moved(matrix: Float64, shift: Float32, depth: Float32) -> Float32:
     """(2, rows, columns): where the shifted nodes go."""
     y, x = np.indices(depth.shape, np.float32, sparse=True)
-    rows = matrix.astype(np.float32)[[0, 1, 3], :, None, None]
-    image = (
-        rows[:, 0] * (x + shift[0])
-        + rows[:, 1] * (y + shift[1])
-        + (rows[:, 2] * depth + rows[:, 3])
-    )
+    nodes = np.stack([x + shift[0], y + shift[1], depth, np.ones_like(depth)]).reshape(4, -1)
+    image = (matrix.astype(np.float32)[[0, 1, 3]] @ nodes).reshape(3, *depth.shape)
     places: Float32 = image[:2] / np.maximum(image[2], 0.1)
     return places
 
@@ -171,44 +171,12 @@ def _link(
         return turned + stillness * (_moved(standing, shift, depth) - turned)
 
     proposal = places(guess)
-    correction, mismatch = _corrected(own.texels, other.texels, proposal, int(T.get("lev", 2)))
-    if T.get("free", 1):
-        origin = _moved(standing, 0 * guess, depth)
-        free, miss = _corrected(own.texels, other.texels, origin, 9)
-        a, b = (blur(np.minimum(m, 40), int(T.get("fblur", 12))) for m in (miss, mismatch))
-        better = (a * T.get("fgain", 1.5) + 1 < b).astype(np.float32)
-        correction += better * (origin + free - proposal - correction)
-        mismatch += better * (miss - mismatch)
+    correction, mismatch = corrected_flow(own.texels, other.texels, proposal)
     # The map from shifts to places is nearly linear, and nearly diagonal.
-    slopes = np.stack(
-        [
-            (places(guess + np.eye(2, dtype=np.float32)[axis, :, None, None]) - proposal)[axis]
-            for axis in (0, 1)
-        ]
+    turned, still = (
+        np.maximum(np.diag(m)[:2, None, None], 0.3).astype(np.float32) for m in (turning, standing)
     )
-    shift = guess + correction / np.maximum(slopes, 0.3)
-    shift += (proposal + correction - places(shift)) / np.maximum(slopes, 0.3)
-    return shift, 1 / (1 + blur(mismatch, int(T.get("cblur", 3))) / T.get("occ", _MISMATCHED))
-
-
-def _corrected(own: Bytes, other: Bytes, places: Float32, levels: int) -> tuple[Float32, Float32]:
-    """From coarse to fine: the correction to `places`, and the difference that is left."""
-    correction = np.zeros_like(places)
-    if levels > 1 and min(own.shape[:2]) >= 2 * _COARSEST:
-        y, x = np.indices(own.shape[:2], np.float32, sparse=True)
-        flow = _halved(np.stack([places[0] - x, places[1] - y], -1)) / 2
-        coarse = np.stack([flow[..., 0] + x[:, : flow.shape[1]], flow[..., 1] + y[: len(flow)]])
-        smaller = (
-            (_halved(texels.astype(np.float32)) + 0.5).astype(np.uint8) for texels in (own, other)
-        )
-        correction = 2 * enlarged(
-            _corrected(next(smaller), next(smaller), coarse, levels - 1)[0], own.shape
-        )
-    return correction, _core.correct_flow(
-        own, other, places, T.get("stiff", _STIFFNESS), int(T.get("warps", 3)), correction
-    )
-
-
-def _halved(image: Float32) -> Float32:
-    rows = image[:-1:2] + image[1::2]
-    return (rows[:, :-1:2] + rows[:, 1::2]) / 4
+    slopes = turned + stillness * (still - turned)
+    shift = guess + correction / slopes
+    shift += (proposal + correction - places(shift)) / slopes
+    return shift, 1 / (1 + blur(mismatch, 2) / _MISMATCHED)

@@ -13,7 +13,6 @@ from jetview.geometry.window import Window
 from jetview.model.contents import Contents
 from jetview.model.motion import Motion, StoredMotion
 from jetview.model.sample import Sample
-from jetview.model.stereo import T
 from jetview.pictures.filters import fill_in, spread
 
 _RIM = 2  # texels around a photograph, for bicubic look-ups
@@ -61,7 +60,7 @@ class Decoder:
         nodes = motion.window.within(stored.then(Window.whole(stored.shape, self._zoom)))
         box = np.minimum(nodes.box, image.size).ravel().tolist()
         coverage = image.getchannel("A").resize(nodes.shape[::-1], Image.Resampling.BOX, tuple(box))
-        is_backdrop = ~spread(np.asarray(coverage) > 64, int(T.get("dil", 1)))
+        is_backdrop = np.asarray(coverage) <= 64
         to_texture = np.diag([1 / nodes.zoom, 1 / nodes.zoom, 1, 1])
         to_texture[:2, 3] = nodes.to_picture(np.zeros(2))
         texels = np.pad(np.asarray(image), ((_RIM, _RIM), (_RIM, _RIM), (0, 0)), "edge")

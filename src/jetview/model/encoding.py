@@ -1,15 +1,14 @@
 """Stores photographs as AVIF, as faithfully as is asked for or as their own files make sensible."""
 
-import io
 import os
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
-from jetview.arrays import Bools, Bytes
+from jetview.arrays import Bools, Bytes, Float32
 from jetview.geometry.pose import Pose
-from jetview.model.sample import Sample, backdrop_of, opened
+from jetview.model.codecs import opened, to_avif, to_mask
+from jetview.model.sample import Sample, backdrop_of
 from jetview.once import built_once, once
 from jetview.pictures.frames import FileFrame
 from jetview.pictures.layers import to_picture, unpack
@@ -18,13 +17,16 @@ from jetview.views.viewset import ViewSet
 # By default, in dB: the least over a whole frame, and the most that is sought over the object.
 _LEAST_WHOLE, _MOST_ON_OBJECT = 38.4, 41.0
 _SHARE_OF_FILE = 0.36  # of a photograph's own bytes, up to which more than the least is sought
-_MASK_QUALITY, _PROBES = 60, 3
+_PROBES = 3
+# Of coverage: in a picture's own alpha or a small object's outline; and in a large one that is guessed.
+_FINE_STEPS, _COARSE_STEPS, _SMALL_EXTENT = 31, 5, 200
 _SPEEDS = (7, 8, 9)  # of the encoder: up to 0.3 megapixels, up to 3, and beyond
 
 
 class _Photograph(NamedTuple):
     picture: Bytes
-    mask: Bytes
+    coverage: Float32
+    has_alpha: bool
     backdrop: Bytes
     file_bytes: float
 
@@ -62,9 +64,9 @@ class Encoder:
             encoded = _avif(photograph.picture, quality)
         camera = views.cameras[view].resampled(1 / self._reduction)
         pose = Pose(float(views.pan[view]), float(views.tilt[view]))
-        return Sample(
-            encoded, _avif(photograph.mask, _MASK_QUALITY, 9), camera, pose, photograph.backdrop
-        )
+        is_fine = photograph.has_alpha or views.capture.extent < _SMALL_EXTENT
+        mask = to_mask(photograph.coverage, _FINE_STEPS if is_fine else _COARSE_STEPS)
+        return Sample(encoded, mask, camera, pose, photograph.backdrop)
 
     @once
     def _quality(self) -> int:
@@ -98,29 +100,18 @@ class Encoder:
             if self.profile:
                 picture, done = frame.read(self._reduction, in_srgb=False)
                 whole = unpack(picture, self._reduction // done, capture.survey.white)
-        return _Photograph(
-            to_picture(whole), (255 * coverage + 0.5).astype(np.uint8), backdrop, size
-        )
+        return _Photograph(to_picture(whole), coverage, bool(whole[-1].min() < 1), backdrop, size)
 
 
-def _avif(picture: Bytes, quality: int, speed: int | None = None) -> bytes:
+def _avif(picture: Bytes, quality: int) -> bytes:
     pixels = picture.shape[0] * picture.shape[1]
-    Image.fromarray(picture).save(
-        buffer := io.BytesIO(),
-        "AVIF",
-        quality=quality,
-        speed=speed or _SPEEDS[np.searchsorted([3e5, 3e6], pixels)],
-        subsampling="4:4:4" if picture.ndim == 3 else "4:0:0",
-        max_threads=1,
-        advanced={"tune": "psnr"},
-    )
-    return buffer.getvalue()
+    return to_avif(picture, quality, _SPEEDS[np.searchsorted([3e5, 3e6], pixels)])
 
 
 def _fidelities(encoded: bytes, photograph: _Photograph) -> tuple[float, float]:
     """Over the whole frame, and over the object."""
     decoded = opened(encoded).convert("RGB" if photograph.picture.ndim == 3 else "L")
-    on_object = photograph.mask > 0
+    on_object = photograph.coverage > 0
     return psnr(np.asarray(decoded), photograph.picture), psnr(
         np.asarray(decoded), photograph.picture, on_object
     )

@@ -27,7 +27,11 @@ def to_json(contents: Contents, box: Float64) -> str:
     ]
     for number, motion in contents.motions.items():
         grid = {name: getattr(motion.window, name) for name in ("corner", "zoom", "shape")}
-        samples[number]["motion"] = grid | {"links": motion.links, "depths": motion.depth_range}
+        samples[number]["motion"] = grid | {
+            "links": motion.links,
+            "depths": motion.depths,
+            "shift_unit": motion.shift_unit,
+        }
     manifest = {
         "format": FORMAT,
         "version": VERSION,
@@ -185,4 +189,10 @@ def motion_of(values: Values, encoded: bytes) -> StoredMotion:
         raise ValueError("a motion's links do not rise, or one is 0")
     low, high = numbers(values["depths"], "depths", 2).tolist()
     window = Window(numbers(values["corner"], "corner", 2), zoom, (rows, columns))
-    return StoredMotion(encoded, window, links, (low, high))
+    return StoredMotion(
+        encoded,
+        window,
+        links,
+        (low, high),
+        check.number_within(values["shift_unit"], "shift_unit", 0, 100),
+    )

@@ -1,17 +1,18 @@
 """A sample's dense correspondence: where each of its points lies in the views around it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from jetview.arrays import Array, Float32, Float64
+from jetview.arrays import Float32, Float64
 from jetview.geometry.window import Window
+from jetview.model.codecs import opened, to_avif
+from jetview.pictures.filters import enlarged, halved
 
-_BITS = 12
-_TOP = 2**_BITS - 1
-_QUALITY, _SPEED = 70, 8
-# Levels for a shift of one node, and for the whole range of the stillness and of a confidence.
-_SHIFT_LEVELS, _STILL_LEVELS, _CONFIDENCE_LEVELS = 96, 1000, 400
+_QUALITY, _SPEED = 60, 8
+# Levels for a shift of one node, at most; and for the whole range of the stillness and of a confidence.
+_SHIFT_LEVELS, _STILL_LEVELS, _CONFIDENCE_LEVELS = 8, 64, 24
 _BLOCK = 8  # planes start at whole blocks of the codec
 
 
@@ -44,46 +45,72 @@ class Motion:
 
 @dataclass(frozen=True, eq=False)
 class StoredMotion:
-    """All planes one below the other, as a grey AVIF picture of 12 bits."""
+    """One grey AVIF picture: the depth, the stillness, and at half their size the links' planes."""
 
     encoded: bytes
     window: Window
     links: Float64
-    depth_range: tuple[float, float]
+    depths: tuple[float, float]  # at levels 0 and 255
+    shift_unit: float  # nodes for each level
 
     @classmethod
-    def of(cls, motion: Motion, depth_range: tuple[float, float]) -> "StoredMotion":
-        import imagecodecs
-
-        low, high = depth_range
-        planes = [(motion.depth - low) * (_TOP / (high - low)), motion.stillness * _STILL_LEVELS]
-        for shift, confidence in zip(motion.shifts, motion.confidence, strict=True):
-            planes += [*(shift * _SHIFT_LEVELS + _TOP // 2), confidence * _CONFIDENCE_LEVELS]
-        padded = np.pad(planes, ((0, 0), (0, -len(motion.depth) % _BLOCK), (0, 0)), "edge")
-        levels = np.rint(np.vstack(list(padded)).clip(0, _TOP)).astype(np.uint16)
-        encoded = imagecodecs.avif_encode(
-            levels, _QUALITY, speed=_SPEED, bitspersample=_BITS, numthreads=1
+    def of(cls, motion: Motion) -> "StoredMotion":
+        low, high = float(motion.depth.min()), float(motion.depth.max()) + 1e-3
+        unit = max(
+            1 / _SHIFT_LEVELS,
+            float(np.quantile(np.abs(motion.shifts), 0.999)) / 127 if len(motion.links) else 0,
         )
-        return cls(bytes(encoded), motion.window, motion.links, depth_range)
+        rows, columns = _padded(motion.window.shape)
+
+        def padded(planes: Sequence[Float32]) -> Float32:
+            margins = (0, 0), (0, rows - len(motion.depth)), (0, columns - motion.depth.shape[1])
+            return np.pad(planes, margins, "edge")
+
+        full = padded(
+            [(motion.depth - low) * (255 / (high - low)), motion.stillness * _STILL_LEVELS]
+        )
+        linked = []
+        for shift, confidence in zip(motion.shifts, motion.confidence, strict=True):
+            linked += [*(shift / unit + 128), confidence * _CONFIDENCE_LEVELS]
+        bands = list(full)
+        if linked:
+            halves = halved(padded(linked + linked[-1:] * (len(linked) % 2)))
+            bands += [np.hstack(pair) for pair in zip(halves[::2], halves[1::2], strict=True)]
+        levels = np.rint(np.vstack(bands).clip(0, 255)).astype(np.uint8)
+        return cls(
+            to_avif(levels, _QUALITY, _SPEED), motion.window, motion.links, (low, high), unit
+        )
 
     @property
     def shape(self) -> tuple[int, int]:
         """Of the encoded picture."""
-        rows, columns = self.window.shape
-        return (2 + 3 * len(self.links)) * (rows + -rows % _BLOCK), columns
+        rows, columns = _padded(self.window.shape)
+        return 2 * rows + (3 * len(self.links) + 1) // 2 * rows // 2, columns
 
     def decode(self) -> Motion:
-        import imagecodecs
-
-        levels: Array = imagecodecs.avif_decode(self.encoded, numthreads=1)
-        (rows, columns), (low, high) = self.window.shape, self.depth_range
-        planes = levels.reshape(2 + 3 * len(self.links), -1, columns)[:, :rows].astype(np.float32)
-        linked = planes[2:].reshape(-1, 3, rows, columns)
+        levels = np.asarray(opened(self.encoded).convert("L"), np.float32)
+        (rows, columns), (low, high), count = self.window.shape, self.depths, len(self.links)
+        height, width = _padded(self.window.shape)
+        depth, stillness = levels[: 2 * height].reshape(2, height, width)[:, :rows, :columns]
+        halves = (
+            levels[2 * height :]
+            .reshape(-1, height // 2, 2, width // 2)
+            .swapaxes(1, 2)
+            .reshape(-1, height // 2, width // 2)
+        )
+        linked = enlarged(halves[: 3 * count], (height, width)).reshape(count, 3, height, width)[
+            ..., :rows, :columns
+        ]
         return Motion(
             self.window,
-            low + planes[0] * ((high - low) / _TOP),
-            (planes[1] * (2 / _STILL_LEVELS) - 0.5).clip(0, 1),  # exactly 0 or 1, but for its edges
+            low + depth * ((high - low) / 255),
+            (stillness * (2 / _STILL_LEVELS) - 0.5).clip(0, 1),  # exactly 0 or 1, but for its edges
             self.links,
-            (linked[:, :2] - _TOP // 2) / _SHIFT_LEVELS,
+            (linked[:, :2] - 128) * self.shift_unit,
             (linked[:, 2] / _CONFIDENCE_LEVELS).clip(0.02, 1),
         )
+
+
+def _padded(shape: tuple[int, int]) -> tuple[int, int]:
+    rows, columns = (side + -side % (2 * _BLOCK) for side in shape)
+    return rows, columns

@@ -19,7 +19,7 @@ _WIDEST_GAP = (
 _RING_SPREAD = 2.0  # degrees of tilt within which views are one ring
 _FITTED_TILT_DOUBT = 6.0  # two fits of one ring can differ by this much
 _STEADY_ROLL = 20  # degrees within which a ring's cameras can be interpolated
-_CAMERA_SLACK = 15  # degrees by which a given camera may always lie beside the captured ones
+_CAMERA_SLACK = 25  # degrees by which a given camera may always lie beside the captured ones
 FRAME_COLUMNS = 12
 
 

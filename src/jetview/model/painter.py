@@ -14,7 +14,7 @@ from jetview.geometry.screen import screen_of, standing_matrix
 from jetview.model.backdrops import Backdrops
 from jetview.model.contents import Contents
 from jetview.model.decoding import Decoder
-from jetview.model.stereo import T, between
+from jetview.model.stereo import between
 
 _NEAR_SAMPLE = 0.2  # the weight of all other samples, below which the surface gives way
 _NODE_PITCH = 1.2  # at most, of the novel view's nodes in those of a sample
@@ -69,7 +69,7 @@ class Painter:
         if trust and not is_alone:
             layer = self.paint_surface(camera, np.empty((*shape[:2], 4), np.uint8), None, threads)
         pictures, zooms = zip(*(self._moved(share, camera) for share in shares), strict=True)
-        log_pitch = int(np.clip(np.log2(T.get("pitch", _NODE_PITCH) * zooms[0]), 0, 12))
+        log_pitch = int(np.clip(np.log2(_NODE_PITCH * zooms[0]), 0, 12))
         cuts = alpha or background is not None
         radius = contents.extent / 2 / float(contents.orbit.typical.scale[0])
         lifted = (own_backdrop, backdrop) if cuts else (None, None)

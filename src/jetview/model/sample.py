@@ -1,6 +1,5 @@
 """Sample views: as they are stored, and as the renderer reads them."""
 
-import io
 import math
 from dataclasses import dataclass
 
@@ -12,6 +11,7 @@ from jetview.geometry.camera import Camera
 from jetview.geometry.pose import Pose
 from jetview.geometry.screen import screen_matrix
 from jetview.geometry.window import Window
+from jetview.model.codecs import opened
 from jetview.model.surface import Surface
 from jetview.pictures.colour import from_profile
 from jetview.pictures.filters import blur, fill_in, least_around
@@ -43,7 +43,7 @@ class Sample:
         colours = colours.convert("RGB")
         if profile:
             colours = Image.fromarray(from_profile(np.asarray(colours), profile))
-        colours.putalpha(mask.convert("L").point(_CRISP))
+        colours.putalpha(mask.convert("L"))
         return colours
 
     def object_colours(
@@ -98,14 +98,6 @@ class Sample:
         matrix = screen_matrix(camera)
         matrix[2] = (matrix[2] - low * matrix[3]) * 255 / span
         return np.asarray(image), matrix
-
-
-# Takes the codec's ripples out of a mask's empty and full parts.
-_CRISP = [0 if level < 6 else 255 if level > 249 else level for level in range(256)]
-
-
-def opened(encoded: bytes) -> Image.Image:
-    return Image.open(io.BytesIO(encoded), formats=["AVIF", "JPEG", "PNG"])
 
 
 def _resized(image: Image.Image, zoom: float) -> Image.Image:

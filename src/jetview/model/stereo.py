@@ -13,7 +13,7 @@ from jetview.geometry.screen import screen_matrix
 from jetview.pictures.filters import blur
 from jetview.pictures.layers import grey
 
-_DETAIL, _COLOUR = 1.5, 0.5  # weights among the features
+_DETAIL, _COLOUR = 1.5, 0.3  # weights among the features
 _LABEL_BLOCK, _MOST_LABELS = 32, 320
 WIDEST_BASELINE = 65.0  # degrees
 NEVER_STILL = 1e3
@@ -36,8 +36,8 @@ class Features(NamedTuple):
         )
         planes = np.stack(
             [
-                T.get("hp", _DETAIL) * (luma - blur(luma, 4)),
-                *(T.get("col", _COLOUR) * p for p in (luma, *hues)),
+                _DETAIL * (luma - blur(luma, 4)),
+                *(_COLOUR * p for p in (luma, *hues)),
             ],
             -1,
         )
@@ -48,12 +48,12 @@ class Features(NamedTuple):
 class Costs(NamedTuple):
     """In levels of difference between features."""
 
-    worst: float = 40  # that one view can add
-    slope: float = 6  # for the next label at a neighbouring pixel
-    jump: float = 80  # for any other
-    edge: float = 8  # the contrast that halves that
-    leaving: float = 0  # for each of the first three labels away from a proposed depth
-    in_front: float = 0  # and more for those before it
+    worst: float  # that one view can add
+    slope: float  # for the next label at a neighbouring pixel
+    jump: float  # for any other
+    edge: float  # the contrast that halves that
+    leaving: float  # for each of the first three labels away from a proposed depth
+    in_front: float  # and more for those before it
 
 
 def gain_for(objects: Sequence[Float32]) -> float:

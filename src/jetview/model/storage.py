@@ -1,4 +1,4 @@
-"""The `.jv` file: a ZIP archive of JSON, AVIF and NPY members. docs/model-format.md specifies it."""
+"""The `.jv` file: a ZIP archive of JSON, picture and NPY members. docs/model-format.md specifies it."""
 
 import io
 import json
@@ -17,10 +17,11 @@ from jetview.files import replacing
 from jetview.geometry.pose import Pose
 from jetview.kernels.bank import GaborBank
 from jetview.model import manifest
+from jetview.model.codecs import opened
 from jetview.model.contents import Contents
 from jetview.model.manifest import FORMAT, VERSION, Values
 from jetview.model.motion import StoredMotion
-from jetview.model.sample import BACKDROP_SIDE, Sample, opened
+from jetview.model.sample import BACKDROP_SIDE, Sample
 from jetview.model.surface import Surface
 from jetview.pictures.files import check_pixel_count
 
@@ -70,7 +71,7 @@ def write(contents: Contents, path: Path) -> None:
         for number, sample in enumerate(contents.samples):
             add(f"samples/{number:03}.{'avif' if sample.mask else 'jpg'}", sample.picture)
             if sample.mask:
-                add(f"masks/{number:03}.avif", sample.mask)
+                add(f"masks/{number:03}.webp", sample.mask)
         for number, motion in contents.motions.items():
             add(f"motions/{number:03}.avif", motion.encoded)
 
@@ -156,7 +157,7 @@ def _samples(archive: zipfile.ZipFile, listed: list[Values], path: Path) -> list
         picture = _member(
             archive, f"samples/{number:03}.{'avif' if are_whole else 'jpg'}", _MAX_ARRAY
         )
-        mask = _member(archive, f"masks/{number:03}.avif", _MAX_ARRAY) if are_whole else None
+        mask = _member(archive, f"masks/{number:03}.webp", _MAX_ARRAY) if are_whole else None
         samples.append(
             Sample(picture, mask, manifest.camera_of(values["camera"]), Pose(pan, tilt), backdrop)
         )

@@ -6,18 +6,41 @@ from jetview.arrays import Array, Bools, Float32
 
 
 def _neighbours(image: Array, axis: int) -> tuple[Array, Array]:
-    index = np.arange(image.shape[axis])
-    return image.take(np.maximum(index - 1, 0), axis), image.take(
-        np.minimum(index + 1, index[-1]), axis
+    """Along the last axis or the one before it. The edges are continued."""
+
+    def part(start: int | None, stop: int | None) -> Array:
+        return image[..., start:stop] if axis == -1 else image[..., start:stop, :]
+
+    padded = np.concatenate([part(None, 1), image, part(-1, None)], axis)
+    return (
+        (padded[..., :-2], padded[..., 2:])
+        if axis == -1
+        else (padded[..., :-2, :], padded[..., 2:, :])
     )
 
 
 def blur(image: Float32, rounds: int = 1) -> Float32:
     """By (1, 2, 1) / 4 along both axes."""
     for axis in (-1, -2) * rounds:
-        before, after = _neighbours(image, axis)
-        image = (before + after + 2 * image) / 4
+        total = np.add(*_neighbours(image, axis))
+        total *= 0.5
+        total += image
+        image = np.multiply(total, 0.5, out=total)
     return image
+
+
+def median_around(image: Float32) -> Float32:
+    """Of each three along the columns, and then along the rows."""
+    for axis in (-2, -1):
+        both = _neighbours(image, axis)
+        image = np.clip(image, np.minimum(*both), np.maximum(*both))
+    return image
+
+
+def halved(image: Float32) -> Float32:
+    """The means of 2 x 2 pixels; an odd row or column is dropped."""
+    rows = image[..., :-1:2, :] + image[..., 1::2, :]
+    return (rows[..., :-1:2] + rows[..., 1::2]) / 4
 
 
 def least_around(image: Array) -> Array:
@@ -33,14 +56,12 @@ def fill_in(weighted: Float32, weight: Float32) -> Float32:
     if max(height, width) == 1:
         return weighted / np.maximum(weight, np.float32(1e-12))
 
-    def halved(image: Float32) -> Float32:
+    def summed(image: Float32) -> Float32:
         padded = np.zeros((*image.shape[:-2], height + height % 2, width + width % 2), np.float32)
         padded[..., :height, :width] = image
-        rows = padded[..., ::2, :] + padded[..., 1::2, :]
-        sums: Float32 = rows[..., ::2] + rows[..., 1::2]
-        return sums
+        return 4 * halved(padded)
 
-    coarse = fill_in(halved(weighted), halved(weight)).repeat(2, -1).repeat(2, -2)
+    coarse = fill_in(summed(weighted), summed(weight)).repeat(2, -1).repeat(2, -2)
     lacking = np.maximum(0.3 - weight, 0)
     filled: Float32 = (weighted + lacking * blur(coarse[..., :height, :width])) / (weight + lacking)
     return filled
