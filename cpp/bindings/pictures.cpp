@@ -1,5 +1,6 @@
 // Unpacking and segmenting pictures, and drawing the toy.
 #include "bindings/arrays.h"
+#include "picture/filters.h"
 #include "picture/remapping.h"
 #include "picture/segmentation.h"
 
@@ -56,6 +57,42 @@ float segment_layers(Array<float> array, const std::optional<Array<float>>& plat
   return segment(layers, plate ? plate->data() : nullptr);
 }
 
+void blur_planes(Array<float> planes, int rounds) {
+  require_shape(planes, {kAny, kAny, kAny}, "planes");
+  require_sides(planes.shape(1), planes.shape(2));
+  const Size count = planes.shape(0), height = planes.shape(1), width = planes.shape(2);
+  float* data = planes.mutable_data();
+  WithoutGil unlocked;
+  for (Size p = 0; p < count; ++p)
+    for (int round = 0; round < rounds; ++round) blur(data + p * height * width, height, width);
+}
+
+void fill_planes_in(Array<float> planes, const Array<float>& weight) {
+  require_shape(planes, {kAny, kAny, kAny}, "planes");
+  require_sides(planes.shape(1), planes.shape(2));
+  require_shape(weight, {planes.shape(1), planes.shape(2)}, "weight");
+  const Size count = planes.shape(0), height = planes.shape(1), width = planes.shape(2);
+  float* data = planes.mutable_data();
+  WithoutGil unlocked;
+  fill_in(data, count, weight.data(), height, width);
+}
+
+Array<uint8_t> lifted_object(const Array<uint8_t>& seen, const Array<uint8_t>& behind,
+                             float sharpening) {
+  require_shape(seen, {kAny, kAny, 4}, "seen");
+  require_sides(seen.shape(0), seen.shape(1));
+  require(sharpening >= 0 && sharpening <= 1, "sharpening is out of range");
+  const int height = seen.shape(0), width = seen.shape(1);
+  require_shape(behind, {height, width, 3}, "behind");
+  Array<uint8_t> out({height, width, 3});
+  uint8_t* colours = out.mutable_data();
+  {
+    WithoutGil unlocked;
+    lift_object(seen.data(), behind.data(), height, width, sharpening, colours);
+  }
+  return out;
+}
+
 void grey_of(Array<float> array, Array<float> out) {
   const Layers layers = as_layers(array);
   require_shape(out, {layers.height, layers.width}, "out");
@@ -86,6 +123,9 @@ void bind_pictures(py::module_& m) {
   m.def("remap", &remap_picture, "picture"_a, "nodes"_a, "height"_a, "width"_a);
   m.def("unpack", &unpack_picture, "picture"_a, "factor"_a);
   m.def("segment", &segment_layers, "layers"_a.noconvert(), "plate"_a);
+  m.def("blur", &blur_planes, "planes"_a.noconvert(), "rounds"_a);
+  m.def("fill_in", &fill_planes_in, "planes"_a.noconvert(), "weight"_a);
+  m.def("lift_object", &lifted_object, "seen"_a, "behind"_a, "sharpening"_a);
   m.def("grey", &grey_of, "layers"_a.noconvert(), "out"_a.noconvert());
 }
 

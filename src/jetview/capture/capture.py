@@ -98,13 +98,15 @@ class Capture:
     def whole(self, index: int, factor: int = 1) -> Float32:
         """One view with its backdrop, as layers whose coverage is the picture's own alpha."""
         picture, done = self.frames[index].read(factor)
-        return self._in_own_colours(unpack(picture, factor // done, self.survey.white))
+        return self.unpacked(picture, factor // done)
+
+    def unpacked(self, picture: Array, factor: int) -> Float32:
+        return self._in_own_colours(unpack(picture, factor, self.survey.white))
 
     def masked(self, index: int, factor: int = 1) -> Float32:
         """The colours of `whole` with the coverage of `layers`."""
         picture, done = self.frames[index].read(factor)
-        white = self.survey.white
-        whole = self._in_own_colours(unpack(picture, factor // done, white))
+        whole, white = self.unpacked(picture, factor // done), self.survey.white
         whole[-1] = self._isolate(index, picture, done, factor, self._plate_at(factor), white)[-1]
         return whole
 

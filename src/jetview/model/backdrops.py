@@ -6,7 +6,7 @@ import numpy as np
 
 from jetview.arrays import Float32
 from jetview.geometry.camera import Camera
-from jetview.model.sample import BACKDROP_SIDE, Sample
+from jetview.model.sample import Sample
 
 _SAME_ROLL = 10  # degrees
 
@@ -36,8 +36,9 @@ class Backdrops:
 def _turned(backdrop: Float32, degrees: float, shape: tuple[int, ...]) -> Float32:
     if abs((degrees + 180) % 360 - 180) < _SAME_ROLL:
         return backdrop
-    middle = (BACKDROP_SIDE - 1) / 2
-    y, x = np.mgrid[:BACKDROP_SIDE, :BACKDROP_SIDE] - middle
+    side = backdrop.shape[1]
+    middle = (side - 1) / 2
+    y, x = np.mgrid[:side, :side] - middle
     z = (x * shape[1] + 1j * y * shape[0]) * np.exp(1j * np.radians(degrees))
     x, y = (
         np.rint(np.clip(v + middle, 0, 2 * middle)).astype(int)

@@ -86,7 +86,7 @@ def build_model(
         stored, verdict = _fewest_reaching(trial, quality, most) if quality else trial(most)
         _refuse_wrong_cameras(assembler, verdict)
         advance(8)
-        places = range(len(stored) * verdict.is_matched)
+        places = range(0 if verdict.trust.is_alone else len(stored))
         motions = workers.map(lambda place: assembler.motions(stored, [place])[place], places)
         contents = assembler.storing(stored)
     advance(_STAGES)
@@ -128,7 +128,9 @@ def _best_surface(
         lambda view: cut_out(capture, view, views.cameras[view], factor), candidates.tolist()
     )
     encoder, selectors = Encoder(views, reduction, fidelity), []
-    for found in find_surfaces(cutouts, workers, orbit.is_ring):
+    surfaces = find_surfaces(cutouts, workers, orbit.is_ring)
+    # To a ring of large pictures the choice matters too little to be worth their decoding.
+    for found in surfaces[: 1 if orbit.is_ring and factor > 1 else None]:
         surface = storage.quantised(found)
         empty = Contents(
             shape=views.shape,

@@ -82,7 +82,7 @@ def find_surfaces(cutouts: Sequence[Cutout], workers: Workers, is_ring: bool) ->
         volumes = [hull] if lost > 0.9 else [hollowed, hull] if lost > 0.03 else [hollowed]
     area = max(cutout.layers[-1].sum() for cutout in cutouts)
     least, per_pixel, most = _RING_FACES if is_ring else _FACES
-    faces = min(most, least + int(per_pixel * area))
+    faces = least if outer.doubt else min(most, least + int(per_pixel * area))
     surfaces = []
     for volume in volumes:
         tolerance = _TOLERANCE / _PITCH * grid.pitch
@@ -148,6 +148,7 @@ def _hull(
     silhouettes: Maps, checked: list[Cutout], grid: Grid, workers: Workers
 ) -> tuple[Float32, Surface]:
     """Masks and cameras have errors, so a point is cut away only by vote: more votes if they are rough."""
+    least = np.inf
     for share in _VOTES:
         volume = _carve(
             silhouettes, 1 + math.ceil(share * len(silhouettes) - 0.4), grid, workers.count
@@ -157,6 +158,7 @@ def _hull(
         gap = np.inf if empty else np.mean(workers.map(partial(_outline_gap, surface), checked))
         if T.get("v"):
             print("gap", gap)
+        least = min(least, float(gap))
         if gap < (_RAGGED if share == _VOTES[0] else _HOPELESS):
             break
     if empty:
@@ -169,7 +171,7 @@ def _hull(
         NO_SOLID
         if gap > _HOPELESS
         else _POOR_SOLID
-        if gap > _DOUBTFUL or share == _VOTES[-1]
+        if least > _DOUBTFUL or share == _VOTES[-1]
         else None
     )
     return volume, replace(surface, doubt=doubt)

@@ -29,6 +29,6 @@ def to_mask(coverage: Float32, steps: int) -> bytes:
     """Few levels, kept exactly, are both smaller and truer than a lossy picture of them."""
     levels = np.rint(np.rint(coverage * steps) * (255 / steps)).astype(np.uint8)
     Image.fromarray(levels).save(
-        buffer := io.BytesIO(), "WEBP", lossless=True, method=2, quality=50
+        buffer := io.BytesIO(), "WEBP", lossless=True, method=1, quality=50
     )
     return buffer.getvalue()

@@ -46,14 +46,18 @@ class Decoder:
         self.detail = min(1.0, 2.0 ** ceil(log2(self._zoom) - 0.05))
         pixels = np.prod(contents.shape) * (self.detail / contents.reduction) ** 2
         kept = max(_FEWEST_KEPT, int(kept_bytes / (4 * pixels)))
+        self.photograph = lru_cache(_FEWEST_KEPT)(
+            lambda sample, zoom: sample.photograph(zoom, self._profile)
+        )
         self.texture, self.moving = lru_cache(kept)(self._texture), lru_cache(kept)(self._moving)
 
     def _texture(self, sample: Sample) -> tuple[Bytes, Float32]:
-        texels, matrix = sample.texture(self._contents.surface, self.detail, self._profile)
+        photograph = self.photograph(sample, self.detail) if sample.mask else None
+        texels, matrix = sample.texture(self._contents.surface, self.detail, photograph)
         return texels, matrix.astype(np.float32)
 
     def _moving(self, sample: Sample, stored_motion: StoredMotion | None) -> MovingPhotograph:
-        image = sample.photograph(self._zoom, self._profile)
+        image = self.photograph(sample, self._zoom)
         stored = Window.reduced(self._contents.shape, self._contents.reduction)
         camera = stored.picture_camera(sample.camera)
         motion = stored_motion.decode() if stored_motion else self._from_surface(camera)

@@ -1,23 +1,24 @@
 """Stores photographs as AVIF, as faithfully as is asked for or as their own files make sensible."""
 
-import os
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from jetview.arrays import Bools, Bytes, Float32
+from jetview.arrays import Bytes, Float32
 from jetview.geometry.pose import Pose
 from jetview.model.codecs import opened, to_avif, to_mask
+from jetview.model.fidelity import psnr
 from jetview.model.sample import Sample, backdrop_of
 from jetview.once import built_once, once
 from jetview.pictures.frames import FileFrame
-from jetview.pictures.layers import to_picture, unpack
+from jetview.pictures.layers import to_picture
 from jetview.views.viewset import ViewSet
 
 # By default, in dB: the least over a whole frame, and the most that is sought over the object.
 _LEAST_WHOLE, _MOST_ON_OBJECT = 38.4, 41.0
-_SHARE_OF_FILE = 0.36  # of a photograph's own bytes, up to which more than the least is sought
-_PROBES = 3
+_SHARE_OF_FILE = 0.3  # of a photograph's own bytes, up to which more than the least is sought
+_PROBES, _PROBED_PIXELS = 3, 2_500_000
 # Of coverage: in a picture's own alpha or a small object's outline; and in a large one that is guessed.
 _FINE_STEPS, _COARSE_STEPS, _SMALL_EXTENT = 31, 5, 200
 _SPEEDS = (7, 8, 9)  # of the encoder: up to 0.3 megapixels, up to 3, and beyond
@@ -29,11 +30,6 @@ class _Photograph(NamedTuple):
     has_alpha: bool
     backdrop: Bytes
     file_bytes: float
-
-
-def decibels(squared_error: float) -> float:
-    """Of levels from 0 to 255."""
-    return float(10 * np.log10(255**2 / max(squared_error, 1e-5)))
 
 
 class Encoder:
@@ -58,7 +54,9 @@ class Encoder:
         views, photograph, quality = self._views, self._photograph(view), self._quality
         encoded = _avif(photograph.picture, quality)
         while self._fidelity is None and quality < 100:
-            if (lacking := _LEAST_WHOLE - _fidelities(encoded, photograph)[0]) <= 0:
+            if (
+                lacking := _LEAST_WHOLE - psnr(_decoded(encoded, photograph), photograph.picture)
+            ) <= 0:
                 break
             quality = min(100, quality + 1 + int(4 * lacking))
             encoded = _avif(photograph.picture, quality)
@@ -72,9 +70,12 @@ class Encoder:
     def _quality(self) -> int:
         """The codec's, by bisection on a few views."""
         views = self._views.capture.survey.views
-        probes = [self._photograph(view) for view in views[:: -(-len(views) // _PROBES)]]
+        count = np.clip(
+            _PROBED_PIXELS * self._reduction**2 // np.prod(self._views.shape), 1, _PROBES
+        )
+        probes = [self._photograph(view) for view in views[:: -(-len(views) // count)]]
         low, high = 10, 100
-        while high - low > 2:
+        while high - low > 3:
             middle = (low + high) // 2
             encoded = [_avif(probe.picture, middle) for probe in probes]
             whole, on_object = np.mean(list(map(_fidelities, encoded, probes)), 0)
@@ -88,19 +89,20 @@ class Encoder:
 
     def _photograph(self, view: int) -> _Photograph:
         capture, frame = self._views.capture, self._views.capture.frames[view]
-        whole, coverage = (
-            capture.whole(view, self._reduction),
-            capture.layers(view, self._reduction)[-1],
-        )
+        coverage, size = capture.layers(view, self._reduction)[-1], np.inf
+        if isinstance(frame, FileFrame):
+            picture, done = frame.read(self._reduction, in_srgb=not self.profile)
+            size = Path(frame.name).stat().st_size
+        else:
+            picture, done = frame.read(self._reduction)
+        whole = capture.unpacked(picture, self._reduction // done)
+        if not (
+            picture.dtype == np.uint8 and picture.shape == (*coverage.shape, 3) and len(whole) == 4
+        ):
+            picture = to_picture(whole)
         step = max(1, max(coverage.shape) // 200)
         backdrop = backdrop_of(whole[:, ::step, ::step], coverage[::step, ::step])
-        size = np.inf
-        if isinstance(frame, FileFrame):
-            size = os.path.getsize(frame.name)  # noqa: PTH202 - names are text
-            if self.profile:
-                picture, done = frame.read(self._reduction, in_srgb=False)
-                whole = unpack(picture, self._reduction // done, capture.survey.white)
-        return _Photograph(to_picture(whole), coverage, bool(whole[-1].min() < 1), backdrop, size)
+        return _Photograph(picture, coverage, bool(whole[-1].min() < 1), backdrop, size)
 
 
 def _avif(picture: Bytes, quality: int) -> bytes:
@@ -108,19 +110,13 @@ def _avif(picture: Bytes, quality: int) -> bytes:
     return to_avif(picture, quality, _SPEEDS[np.searchsorted([3e5, 3e6], pixels)])
 
 
+def _decoded(encoded: bytes, photograph: _Photograph) -> Bytes:
+    return np.asarray(opened(encoded).convert("RGB" if photograph.picture.ndim == 3 else "L"))
+
+
 def _fidelities(encoded: bytes, photograph: _Photograph) -> tuple[float, float]:
     """Over the whole frame, and over the object."""
-    decoded = opened(encoded).convert("RGB" if photograph.picture.ndim == 3 else "L")
-    on_object = photograph.coverage > 0
-    return psnr(np.asarray(decoded), photograph.picture), psnr(
-        np.asarray(decoded), photograph.picture, on_object
+    decoded = _decoded(encoded, photograph)
+    return psnr(decoded, photograph.picture), psnr(
+        decoded, photograph.picture, photograph.coverage > 0
     )
-
-
-def psnr(a: Bytes, b: Bytes, where: Bools | None = None) -> float:
-    errors = (
-        np.subtract(a, b, dtype=np.float32)
-        if where is None
-        else np.subtract(a[where], b[where], dtype=np.float32)
-    )
-    return decibels(float(np.vdot(errors, errors)) / max(errors.size, 1))

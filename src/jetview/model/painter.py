@@ -67,7 +67,9 @@ class Painter:
             return self.paint_surface(camera, out, backdrop, threads, exposure)
         layer = None
         if trust and not is_alone:
-            layer = self.paint_surface(camera, np.empty((*shape[:2], 4), np.uint8), None, threads)
+            layer = np.empty((*shape[:2], 4), np.uint8)
+            blend = [(share.sample, share.weight, False) for share in shares]
+            self._paint_from(blend, camera, layer, None, threads)
         pictures, zooms = zip(*(self._moved(share, camera) for share in shares), strict=True)
         log_pitch = int(np.clip(np.log2(_NODE_PITCH * zooms[0]), 0, 12))
         cuts = alpha or background is not None
@@ -90,8 +92,22 @@ class Painter:
         maps: Float32 | None = None,
     ) -> Bytes:
         """Two or four channels include alpha. `maps` takes those of `Surface.draw`."""
+        blend = _core.shares(self._towards, camera.towards.tolist())
+        return self._paint_from(blend, camera, out, backdrop, threads, exposure, maps)
+
+    def _paint_from(
+        self,
+        blend: list[tuple[int, float, bool]],
+        camera: Camera,
+        out: Bytes,
+        backdrop: Float32 | None,
+        threads: int,
+        exposure: float = 1,
+        maps: Float32 | None = None,
+    ) -> Bytes:
+        """Each sample has its weight, and whether it is only a spare for what the others miss."""
         screen, sources = screen_of(camera), []
-        for sample, weight, is_spare in _core.shares(self._towards, camera.towards.tolist()):
+        for sample, weight, is_spare in blend:
             texels, matrix = self._decoder.texture(self._contents.samples[sample])
             sources.append((texels, matrix @ screen[1], weight, is_spare))
         self._surface.picture(screen, sources, exposure, backdrop, out, maps, threads)

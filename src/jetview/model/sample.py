@@ -6,18 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageChops
 
+from jetview import _core
 from jetview.arrays import Bytes, Float32, Float64
 from jetview.geometry.camera import Camera
 from jetview.geometry.pose import Pose
 from jetview.geometry.screen import screen_matrix
-from jetview.geometry.window import Window
 from jetview.model.codecs import opened
 from jetview.model.surface import Surface
 from jetview.pictures.colour import from_profile
-from jetview.pictures.filters import blur, fill_in, least_around
-from jetview.pictures.layers import object_box, to_picture, unpack
+from jetview.pictures.filters import fill_in, least_around
 
-BACKDROP_SIDE = 32
+_BACKDROP_SIDE = 16
 _SHARPENING = 0.15  # blending views that are never quite aligned blurs by about this much
 _UPSAMPLED_BELOW = 400  # pixels; bilinear look-ups would blur a smaller picture visibly
 _DEPTH_PIXELS, _MARGIN = 256, 4
@@ -39,41 +38,42 @@ class Sample:
     def photograph(self, zoom: float, profile: bytes | None) -> Image.Image:
         """RGBA, with the mask as alpha but nothing hidden by it. `profile` leads to sRGB."""
         assert self.mask is not None
-        colours, mask = (_resized(opened(encoded), zoom) for encoded in (self.picture, self.mask))
-        colours = colours.convert("RGB")
+        colours, mask = (
+            _resized(opened(encoded).convert(mode), zoom)
+            for encoded, mode in ((self.picture, "RGB"), (self.mask, "L"))
+        )
         if profile:
             colours = Image.fromarray(from_profile(np.asarray(colours), profile))
-        colours.putalpha(mask.convert("L"))
+        colours.putalpha(mask)
         return colours
 
-    def object_colours(
-        self, zoom: float, profile: bytes | None
-    ) -> tuple[Image.Image, Camera, float]:
-        """Continued beyond the outline; their camera; and the part of `zoom` that is left to apply."""
-        if self.mask is None:
-            return opened(self.picture), self.camera, zoom
-        whole = self.photograph(zoom, profile)
-        window = Window.around(object_box(np.asarray(whole.getchannel("A")) > 0), margin=_MARGIN)
-        window = window.clipped(whole.size[::-1])
-        box = tuple(window.box.ravel().tolist())
-        seen = np.asarray(whole.crop(box), np.float32).transpose(2, 0, 1) / 255
-        behind = Image.fromarray(self.backdrop.transpose(1, 2, 0)).resize(
-            whole.size, Image.Resampling.BILINEAR
+    def _object_colours(self, whole: Image.Image, zoom: float) -> tuple[Image.Image, Camera]:
+        """From the photograph at this zoom: cropped to the object, and continued beyond its outline."""
+        edges = np.add(
+            whole.getchannel("A").getbbox() or (0, 0, 1, 1), _MARGIN * np.array([-1, -1, 1, 1])
         )
-        coverage, behind_layers = seen[3], unpack(np.asarray(behind.crop(box)))[:3]
-        colours = fill_in((seen[:3] - (1 - coverage) * behind_layers) * coverage, coverage**2)
-        colours += np.float32(_SHARPENING) * (colours - blur(colours))
-        image = Image.fromarray(to_picture(np.concatenate([colours, seen[3:]])))
-        return image, window.camera(self.camera.resampled(zoom)), 1.0
+        edges = edges.clip(0, whole.size * 2)
+        seen, backdrop = (
+            whole.crop(tuple(edges.tolist())),
+            Image.fromarray(self.backdrop.transpose(1, 2, 0)),
+        )
+        box = tuple((edges * backdrop.width / (whole.size * 2)).tolist())
+        behind = backdrop.resize(seen.size, Image.Resampling.BILINEAR, box)
+        colours = _core.lift_object(np.asarray(seen), np.asarray(behind), _SHARPENING)
+        return Image.fromarray(colours), self.camera.resampled(zoom).resampled(1, edges[:2])
 
     def texture(
-        self, surface: Surface, detail: float, profile: bytes | None
+        self, surface: Surface, detail: float, photograph: Image.Image | None
     ) -> tuple[Bytes, Float64]:
         """(H, W, 4) colours and depth, and the matrix from the world to its texels and depths.
 
-        `detail` is the greatest enlargement of the stored pixels that will be drawn from it.
+        `detail` is the greatest enlargement of the stored pixels that will be drawn from it, and
+        the zoom of `photograph`.
         """
-        image, camera, zoom = self.object_colours(min(detail, 1), profile)
+        if photograph is None:
+            image, camera, zoom = opened(self.picture), self.camera, detail
+        else:
+            (image, camera), zoom = self._object_colours(photograph, detail), 1.0
         zoom *= 2 if zoom * max(image.size) < _UPSAMPLED_BELOW and detail > 0.6 else 1
         image, camera = _resized(image, zoom).convert("RGB"), camera.resampled(zoom)
         size, reduction = image.size, min(1.0, _DEPTH_PIXELS / max(image.size))
@@ -104,15 +104,17 @@ def _resized(image: Image.Image, zoom: float) -> Image.Image:
     """By exactly this zoom, so that a last partial pixel is dropped."""
     size = (max(2, int(zoom * image.width + 1e-6)), max(2, int(zoom * image.height + 1e-6)))
     box = (0, 0, min(size[0] / zoom, image.width), min(size[1] / zoom, image.height))
-    return image.resize(size, Image.Resampling.LANCZOS, box)
+    return image if zoom == 1 else image.resize(size, Image.Resampling.LANCZOS, box)
 
 
 def backdrop_of(whole: Float32, coverage: Float32) -> Bytes:
     """What is behind the object, coarsely. Alpha means that there is nothing."""
     if whole[-1].min() < 0.999:
-        return np.zeros((3, BACKDROP_SIDE, BACKDROP_SIDE), np.uint8)
+        return np.zeros((3, _BACKDROP_SIDE, _BACKDROP_SIDE), np.uint8)
     planes = map(Image.fromarray, whole * least_around(coverage == 0))
-    small = np.array([plane.resize((BACKDROP_SIDE,) * 2, Image.Resampling.BOX) for plane in planes])
-    colours = np.broadcast_to(fill_in(small[:-1], small[-1]), (3, BACKDROP_SIDE, BACKDROP_SIDE))
+    small = np.array(
+        [plane.resize((_BACKDROP_SIDE,) * 2, Image.Resampling.BOX) for plane in planes]
+    )
+    colours = np.broadcast_to(fill_in(small[:-1], small[-1]), (3, _BACKDROP_SIDE, _BACKDROP_SIDE))
     levels: Bytes = (255 * colours.clip(0, 1) + 0.5).astype(np.uint8)
     return levels

@@ -21,7 +21,7 @@ from jetview.model.codecs import opened
 from jetview.model.contents import Contents
 from jetview.model.manifest import FORMAT, VERSION, Values
 from jetview.model.motion import StoredMotion
-from jetview.model.sample import BACKDROP_SIDE, Sample
+from jetview.model.sample import Sample
 from jetview.model.surface import Surface
 from jetview.pictures.files import check_pixel_count
 
@@ -29,6 +29,7 @@ MAX_SAMPLES, MAX_SAMPLE_SIDE, MAX_SAMPLE_PIXELS = 1000, 6000, 400_000_000
 _MAX_BYTES, _MAX_MANIFEST, _MAX_ARRAY = 1 << 30, 8 << 20, 64 << 20
 _SMALLEST_SAMPLE = 5  # pixels: one of the object, and its margin on one side
 _LEVELS = 65535
+_BACKDROP_SHAPES = (3, 16, 16), (3, 32, 32)
 
 
 def quantised(surface: Surface) -> Surface:
@@ -135,17 +136,17 @@ def _member(archive: zipfile.ZipFile, name: str, most: int) -> bytes:
         return file.read(member.file_size + 1)
 
 
-def _array(archive: zipfile.ZipFile, name: str, dtype: str, row: tuple[int, ...]) -> Array:
+def _array(archive: zipfile.ZipFile, name: str, dtype: str, *rows: tuple[int, ...]) -> Array:
     stream = io.BytesIO(_member(archive, f"{name}.npy", _MAX_ARRAY))
     np.lib.format.read_magic(stream)
     shape, fortran, stored = np.lib.format.read_array_header_1_0(stream)
-    if stored != np.dtype(dtype) or fortran or shape[1:] != row or not shape[0]:
+    if stored != np.dtype(dtype) or fortran or shape[1:] not in rows or not shape[0]:
         raise ValueError(f"{name}.npy is {stored} of shape {shape}")
     return np.frombuffer(stream.read(), stored).reshape(shape)
 
 
 def _samples(archive: zipfile.ZipFile, listed: list[Values], path: Path) -> list[Sample]:
-    backdrops = _array(archive, "backdrops", "u1", (3, BACKDROP_SIDE, BACKDROP_SIDE))
+    backdrops = _array(archive, "backdrops", "u1", *_BACKDROP_SHAPES)
     if len(listed) > MAX_SAMPLES:
         raise InputError(f"{path} is too large: it has more than {MAX_SAMPLES} samples")
     if len(listed) != len(backdrops):

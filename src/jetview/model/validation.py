@@ -2,35 +2,37 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from jetview.arrays import Bools, Bytes, Float32, Float64
+from jetview.arrays import Bools, Bytes, Float64
 from jetview.geometry.camera import Camera
 from jetview.model.assembly import Assembler
 from jetview.model.contents import SURFACE_ALONE, Contents, Trust
 from jetview.model.decoding import Decoder
-from jetview.model.encoding import decibels
+from jetview.model.fidelity import decibels, psnr, squared_error
 from jetview.model.painter import Painter
 from jetview.model.stereo import T
 from jetview.pictures.layers import to_picture
 
-_SOFTNESSES = (1.5, 2.2, 3.2, 4.5)
+_SOFTNESSES = (1.0, 1.5, 2.2, 3.2, 4.5)
 _SHARES = np.linspace(0, 1, 11)
 _FEWEST_CHECKS, _MOST_MATCHED_CHECKS, _MOST_CHECKS = 6, 18, 48
 _MATCHED_NODES, _CHECKED_PIXELS = 400_000, 12_000_000  # over all checked views
 _KEPT_BYTES = 100 << 20
 _WORTH_MATCHING = 0.3  # dB, for which a hemisphere's file grows by its correspondences
-_WORTH_SURFACE = 0.1  # dB, for which a view is drawn twice
-_SOFTNESS_CHECKS = 8
+# Leaving a view out doubles a ring's step, which costs its matches more than it costs the surface.
+_RING_DISCOUNT = 0.6
+_MOSTLY_SURFACE = 0.6  # the share from which a ring's surface is also tried alone
+_WORTH_SURFACE = 0.2  # dB, for which a view is drawn twice
+_SOFTNESS_CHECKS, _WORTH_SOFTENING = 6, 0.08  # dB for each step
 
 
 class Verdict(NamedTuple):
     trust: Trust
     softness: float
-    is_matched: bool  # whether samples get correspondences of their own
     psnr: Float64  # of each checked view, over the object
     cross_fade_psnr: Float64
 
@@ -42,50 +44,36 @@ class _Check(NamedTuple):
     truth: Bytes  # (H, W, colours)
     on_object: Bools
 
-    def misses(self, picture: Bytes, on_object: bool = True) -> Float32:
-        if on_object:
-            return np.subtract(
-                picture[self.on_object], self.truth[self.on_object], dtype=np.float32
-            ).ravel()
-        return np.subtract(picture, self.truth, dtype=np.float32).ravel()
-
-    def psnr(self, picture: Bytes, on_object: bool = True) -> float:
-        misses = self.misses(picture, on_object)
-        return decibels(float(misses @ misses) / max(len(misses), 1))
-
 
 class Validator:
     def __init__(self, assembler: Assembler) -> None:
         self._assembler, self._map = assembler, assembler.workers.map
         self._decoder = Decoder(assembler.empty, kept_bytes=_KEPT_BYTES)
+        self._check = lru_cache(_FEWEST_CHECKS)(self._read)
 
     def verdict(self, stored: Sequence[int]) -> Verdict:
         """Ways of drawing are compared over the whole frame, where shadows and backdrop count too."""
-        assembler, contents = self._assembler, self._assembler.storing(stored)
-        is_ring, nodes = contents.orbit.is_ring, np.prod(assembler.matcher.window.shape)
-        count = (
-            int(np.clip(_MATCHED_NODES // nodes, _FEWEST_CHECKS, _MOST_MATCHED_CHECKS))
-            if is_ring
-            else _FEWEST_CHECKS
-        )
+        contents, count = self._assembler.storing(stored), _FEWEST_CHECKS
+        if is_ring := contents.orbit.is_ring:
+            count = int(np.clip(_MATCHED_NODES // np.prod(self._assembler.matcher.window.shape), count, _MOST_MATCHED_CHECKS))
         views = self._left_out(stored, count)
-        contents = self._softened(contents, stored, views[:_SOFTNESS_CHECKS])
-        table = np.mean(self._map(partial(self._compared, contents, stored), views), 0)
-        alone, mixed = table[0], table[1:]
+        mixed = np.mean(self._map(partial(self._by_share, contents, stored), views), 0)
         best = int((mixed - _WORTH_SURFACE * (_SHARES > 0)).argmax())
-        is_matched = bool(is_ring or mixed[best] > alone + _WORTH_MATCHING)
-        is_alone = not is_matched or alone > mixed[best] + _WORTH_SURFACE
-        trust = SURFACE_ALONE if is_alone else Trust(round(float(_SHARES[best]), 2), False)
-        if T.get("v"):
-            print(table.round(2), trust, contents.surface.softness)
+        share, is_alone = float(_SHARES[best]), False
+        if is_ring and not self._assembler.views.calibration.is_reliable:
+            share = 0
+        elif not is_ring or share >= _MOSTLY_SURFACE:
+            contents = self._softened(contents, stored, views[:_SOFTNESS_CHECKS])
+            alone = np.mean(self._map(partial(self._alone, contents, stored), views))
+            is_alone = alone - mixed[best] > (_WORTH_SURFACE if is_ring else -_WORTH_MATCHING)
+            if T.get("v"): print("alone", alone)
+        trust = SURFACE_ALONE if is_alone else Trust(round(share * (_RING_DISCOUNT if is_ring else 1), 2), False)
+        if T.get("v"): print(mixed.round(2), trust, contents.surface.softness)
         if is_alone:
             pixels = np.prod(contents.shape) / contents.reduction**2
-            views = self._left_out(
-                stored, int(np.clip(_CHECKED_PIXELS // pixels, count, _MOST_CHECKS))
-            )
-        measure = partial(self._measured, contents._replace(trust=trust), stored)
-        scores = np.array(self._map(measure, views)).T
-        return Verdict(trust, contents.surface.softness, not is_alone, *scores)
+            views = self._left_out(stored, int(np.clip(_CHECKED_PIXELS // pixels, count, _MOST_CHECKS)))
+        scores = np.array(self._map(partial(self._measured, contents._replace(trust=trust), stored), views))
+        return Verdict(trust, contents.surface.softness, *scores.T)
 
     def _left_out(self, stored: Sequence[int], count: int) -> list[int]:
         """Where there are enough, views that did not shape the surface; else some that are not
@@ -111,7 +99,7 @@ class Validator:
         )
         return [int(pool[place]) for place in places][:count]
 
-    def _check(self, view: int) -> _Check:
+    def _read(self, view: int) -> _Check:
         views, empty = self._assembler.views, self._assembler.empty
         camera = views.cameras[view].resampled(1 / empty.reduction)
         truth = np.atleast_3d(to_picture(views.capture.whole(view, empty.reduction)))
@@ -138,37 +126,30 @@ class Validator:
     def _drawn(self, contents: Contents, check: _Check) -> Bytes:
         return Painter(contents, self._decoder).paint(check.camera, check.pan, check.truth.shape)
 
+    def _alone(self, contents: Contents, stored: Sequence[int], view: int) -> float:
+        check = self._check(view)
+        return psnr(self._drawn(self._without(contents._replace(trust=SURFACE_ALONE), stored, check), check), check.truth)
+
     def _softened(self, contents: Contents, stored: Sequence[int], views: list[int]) -> Contents:
         """With edges as wide as the pictures' own."""
+        best = -np.inf
+        for softness in _SOFTNESSES:
+            trial = contents._replace(surface=replace(contents.surface, softness=softness))
+            score = np.mean(self._map(partial(self._alone, trial, stored), views))
+            if score < best + _WORTH_SOFTENING:
+                break
+            contents, best = trial, score
+        return contents
 
-        def errors(view: int) -> list[float]:
-            check = self._check(view)
-            own = self._without(contents._replace(trust=SURFACE_ALONE), stored, check)
-            trials = (
-                own._replace(surface=replace(own.surface, softness=s)) for s in (1, *_SOFTNESSES)
-            )
-            return [check.psnr(self._drawn(trial, check)) for trial in trials]
-
-        scores = np.mean(self._map(errors, views[:3]), 0) - 0.08 * np.arange(len(_SOFTNESSES) + 1)
-        return contents._replace(
-            surface=replace(contents.surface, softness=(1.0, *_SOFTNESSES)[scores.argmax()])
-        )
-
-    def _compared(self, contents: Contents, stored: Sequence[int], view: int) -> list[float]:
-        """The PSNR of the surface alone, and of the photographs with each share of it."""
+    def _by_share(self, contents: Contents, stored: Sequence[int], view: int) -> list[float]:
+        """The PSNR of the moved photographs with each share of the surface."""
         check = self._check(view)
         own = self._without(contents._replace(trust=Trust(0, False)), stored, check)
-        alone, none, full = (
-            self._drawn(own._replace(trust=trust), check)
-            for trust in (SURFACE_ALONE, Trust(0, False), Trust(1, False))
-        )
-        # A picture is linear in the share.
-        start = check.misses(none, on_object=False)
-        change = np.subtract(full, none, dtype=np.float32).ravel()
-        squares = (
-            start @ start + _SHARES * (2 * start @ change + _SHARES * (change @ change))
-        ) / len(start)
-        return [check.psnr(alone, on_object=False), *map(decibels, squares)]
+        none, full = (self._drawn(own._replace(trust=Trust(share, False)), check) for share in (0, 1))
+        # A picture is linear in the share, so its squared error is a parabola.
+        first, last = (squared_error(picture, check.truth) for picture in (none, full))
+        squares = first + _SHARES * (last - first - (1 - _SHARES) * squared_error(none, full))
+        return list(map(decibels, squares))
 
     def _measured(
         self, contents: Contents, stored: Sequence[int], view: int
@@ -176,9 +157,13 @@ class Validator:
         check = self._check(view)
         own = self._without(contents, stored, check)
         shares = Painter(own, self._decoder).shares(check.camera.towards, check.pan)
-        faded = sum(
-            share.weight
-            * np.asarray(own.samples[share.sample].photograph(1, own.profile))[..., : own.colours]
-            for share in shares
+        photographs = (
+            np.asarray(self._decoder.photograph(own.samples[s.sample], 1.0)) for s in shares
         )
-        return check.psnr(self._drawn(own, check)), check.psnr(np.rint(faded).astype(np.uint8))
+        faded = sum(
+            (np.float32(s.weight) * p for s, p in zip(shares, photographs, strict=True)),
+            np.float32(0.5),
+        )
+        pictures = self._drawn(own, check), faded.astype(np.uint8)[..., : own.colours]
+        drawn, cross_fade = (psnr(picture, check.truth, check.on_object) for picture in pictures)
+        return drawn, cross_fade

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from jetview import _core
 from jetview.arrays import Array, Bools, Float32
 
 
@@ -21,12 +22,9 @@ def _neighbours(image: Array, axis: int) -> tuple[Array, Array]:
 
 def blur(image: Float32, rounds: int = 1) -> Float32:
     """By (1, 2, 1) / 4 along both axes."""
-    for axis in (-1, -2) * rounds:
-        total = np.add(*_neighbours(image, axis))
-        total *= 0.5
-        total += image
-        image = np.multiply(total, 0.5, out=total)
-    return image
+    blurred = np.array(image, np.float32, order="C")
+    _core.blur(blurred.reshape(-1, *image.shape[-2:]), rounds)
+    return blurred
 
 
 def median_around(image: Float32) -> Float32:
@@ -52,18 +50,8 @@ def least_around(image: Array) -> Array:
 
 def fill_in(weighted: Float32, weight: Float32) -> Float32:
     """`weighted / weight`, continued smoothly into where the weight is low or 0."""
-    height, width = weight.shape
-    if max(height, width) == 1:
-        return weighted / np.maximum(weight, np.float32(1e-12))
-
-    def summed(image: Float32) -> Float32:
-        padded = np.zeros((*image.shape[:-2], height + height % 2, width + width % 2), np.float32)
-        padded[..., :height, :width] = image
-        return 4 * halved(padded)
-
-    coarse = fill_in(summed(weighted), summed(weight)).repeat(2, -1).repeat(2, -2)
-    lacking = np.maximum(0.3 - weight, 0)
-    filled: Float32 = (weighted + lacking * blur(coarse[..., :height, :width])) / (weight + lacking)
+    filled = np.array(weighted, np.float32, order="C")
+    _core.fill_in(filled, np.ascontiguousarray(weight, np.float32))
     return filled
 
 
