@@ -14,10 +14,17 @@ struct WarpRows {
       for (int p = 0; p < 3; ++p) {
         const float* nodes = warp.planes + (Size(p) * morph.rows + row + r) * morph.columns;
         float* to = values[p][(row + r) & 1];
-        for (int x = 0; x < kTileSide; ++x) {
-          const int before = lesser((left + x) >> morph.log_pitch, morph.columns - 2);
-          const float across = float(left + x) / (1 << morph.log_pitch) - before;
-          to[x] = nodes[before] + across * (nodes[before + 1] - nodes[before]);
+        for (int x = 0; x < kTileSide; x += kLanes) {
+          const Ints pixels = lane_numbers() + left + x;
+          const Ints before = lesser(pixels >> morph.log_pitch, Ints{} + morph.columns - 2);
+          const Floats across =
+              to_floats(pixels) * (1.0f / (1 << morph.log_pitch)) - to_floats(before);
+          alignas(64) int32_t index[kLanes];
+          store(index, before);
+          __builtin_prefetch(nodes + 2 * morph.columns + index[kLanes - 1]);
+          Ints first, second;
+          load_neighbours(reinterpret_cast<const uint32_t*>(nodes), index, first, second);
+          store(to + x, (Floats)first + across * ((Floats)second - (Floats)first));
         }
       }
     }
@@ -52,6 +59,8 @@ void morph_tile(const Morph& morph, Tile area, const Target& target) {
     if (old.backdrop) old_backdrop.move_to(old, area, y);
     for (int x = 0; x < width; x += kLanes) {
       const Size index = Size(y) * target.width + area.left + x;
+      __builtin_prefetch(
+          target.picture + (index + 4 * target.width) * (target.colours + target.with_alpha), 1);
       Texel sum = {}, texel;
       for (int w = 0; w < morph.count; ++w) {
         const Floats weight = rows[w].at(2, x, down);

@@ -45,22 +45,44 @@ JV_INLINE void catmull_rom(Floats t, Floats (&weights)[4]) {
 // Bicubic, which keeps a moved picture as sharp as one that has not moved. The texture has a rim of
 // kCubicRim texels all round, and (0, 0) is the first one inside it.
 JV_INLINE void look_up_sharply(const Texture& texture, Floats x, Floats y, Texel& out) {
+  constexpr int kRowsAhead = 7;
   x = clamp(x, Floats{}, splat(texture.width - 2 * kCubicRim - 1));
   y = clamp(y, Floats{}, splat(texture.height - 2 * kCubicRim - 1));
   const Ints column = truncate(x), row = truncate(y);
-  Floats across[4], down[4];
-  catmull_rom(x - to_floats(column), across), catmull_rom(y - to_floats(row), down);
+  const Floats right = x - to_floats(column), lower = y - to_floats(row);
   alignas(64) int32_t index[kLanes];
   store(index, (row + kCubicRim - 1) * texture.width + column + kCubicRim - 1);
+  // A tile's rows are too short for the processor to see the next ones coming.
+  __builtin_prefetch(texture.texels + index[kLanes / 2] + kRowsAhead * texture.width);
+  Ints texels[4][4];
+  const auto load_pair = [&](int r, int c) {
+    load_neighbours(texture.texels + r * texture.width + c, index, texels[r][c], texels[r][c + 1]);
+  };
+  load_pair(1, 1), load_pair(2, 1);
+  // Most of a photograph is so smooth that the four nearest texels tell as much as sixteen.
+  using Parts = uint8_t __attribute__((vector_size(4 * kLanes)));
+  const Parts a = (Parts)texels[1][1], b = (Parts)texels[1][2], c = (Parts)texels[2][1],
+              d = (Parts)texels[2][2];
+  const Parts range = greater(greater(a, b), greater(c, d)) - lesser(lesser(a, b), lesser(c, d));
+  if (!any(((Ints)range & int32_t(0xfcfcfcfc)) != 0)) {
+    JV_UNROLL
+    for (int p = 0; p < 4; ++p) {
+      const auto along = [&](int r) {
+        return level(texels[r][1], p) + right * (level(texels[r][2], p) - level(texels[r][1], p));
+      };
+      out[p] = along(1) + lower * (along(2) - along(1));
+    }
+    return;
+  }
+  Floats across[4], down[4];
+  catmull_rom(right, across), catmull_rom(lower, down);
   for (Floats& part : out) part = Floats{};
   JV_UNROLL
   for (int r = 0; r < 4; ++r) {
-    Ints texels[4];
-    load_neighbours(texture.texels + r * texture.width, index, texels[0], texels[1]);
-    load_neighbours(texture.texels + r * texture.width + 2, index, texels[2], texels[3]);
+    load_pair(r, 0), load_pair(r, 2);
     JV_UNROLL
     for (int p = 0; p < 4; ++p)
-      out[p] += down[r] * (across[0] * level(texels[0], p) + across[1] * level(texels[1], p) +
-                           across[2] * level(texels[2], p) + across[3] * level(texels[3], p));
+      out[p] += down[r] * (across[0] * level(texels[r][0], p) + across[1] * level(texels[r][1], p) +
+                           across[2] * level(texels[r][2], p) + across[3] * level(texels[r][3], p));
   }
 }

@@ -47,7 +47,7 @@ class WarpMap {
   // y.
   void draw_triangle(const Node& a, const Node& b, const Node& c, int column, int row, int step) {
     const float bx = b.x - a.x, by = b.y - a.y, cx = c.x - a.x, cy = c.y - a.y;
-    const float size = bx * cy - by * cx, stretch = size / cell_area_;
+    const float size = bx * cy - by * cx, stretch = size / (cell_area_ * step * step);
     if (!(stretch > 1e-3f)) return;
     const auto span = [](float from, float p, float q, int count) {
       const float low = confine(from + std::min({0.0f, p, q}) - kSeam, -1, count),
@@ -74,7 +74,7 @@ class WarpMap {
   }
 
  private:
-  static constexpr float kSeam = 1e-3f;  // so that rounding opens no crack between neighbours
+  static constexpr float kSeam = 0.04f;  // so that no crack opens between squares of two sizes
 
   void set(Size i, float column, float row, float weight, float order) {
     const auto& m = picture_.to_texture.m;
@@ -101,17 +101,44 @@ void place_row(const MovingPicture& picture, int row, float radius, float pitch,
   }
 }
 
-void draw_nodes(const MovingPicture& picture, float radius, float pitch, WarpMap& map) {
-  std::vector<Node> above(picture.columns), below(picture.columns);
-  place_row(picture, 0, radius, pitch, below.data());
-  for (int y = 0; y + 1 < picture.rows; ++y) {
-    above.swap(below);
-    place_row(picture, y + 1, radius, pitch, below.data());
-    for (int x = 0; x + 1 < picture.columns; ++x) {
-      map.draw_triangle(above[x], above[x + 1], below[x], x, y, 1);
-      map.draw_triangle(below[x + 1], below[x], above[x + 1], x + 1, y + 1, -1);
+// A square of cells, as two triangles if it is flat enough for that and else as four squares.
+void draw_square(const Node* nodes, const MovingPicture& picture, int x, int y, int side,
+                 WarpMap& map) {
+  if (x + 1 >= picture.columns || y + 1 >= picture.rows) return;
+  const auto at = [&](int u, int v) { return nodes[Size(y + v) * picture.columns + x + u]; };
+  const auto is_flat = [&] {
+    constexpr float kAside = 0.04f, kApart = 0.15f;  // nodes; and of order or weight
+    const Node a = at(0, 0), b = at(side, 0), c = at(0, side);
+    for (int v = side; v >= 0; --v) {
+      for (int u = side; u >= 0; --u) {
+        const Node own = at(u, v);
+        const float p = float(u) / side, q = float(v) / side;
+        const float aside = std::abs(a.x + p * (b.x - a.x) + q * (c.x - a.x) - own.x) +
+                            std::abs(a.y + p * (b.y - a.y) + q * (c.y - a.y) - own.y);
+        if (aside > kAside ||
+            std::abs(own.order - a.order) + std::abs(own.weight - a.weight) > kApart)
+          return false;
+      }
     }
+    return true;
+  };
+  if (side == 1 || (x + side < picture.columns && y + side < picture.rows && is_flat())) {
+    map.draw_triangle(at(0, 0), at(side, 0), at(0, side), x, y, side);
+    map.draw_triangle(at(side, side), at(0, side), at(side, 0), x + side, y + side, -side);
+    return;
   }
+  for (int part = 0; part < 4; ++part)
+    draw_square(nodes, picture, x + part % 2 * side / 2, y + part / 2 * side / 2, side / 2, map);
+}
+
+void draw_nodes(const MovingPicture& picture, float radius, float pitch, WarpMap& map) {
+  constexpr int kSide = 8;
+  const auto nodes = make_buffer<Node>(Size(picture.rows) * picture.columns);
+  for (int y = 0; y < picture.rows; ++y)
+    place_row(picture, y, radius, pitch, &nodes[Size(y) * picture.columns]);
+  for (int y = 0; y < picture.rows; y += kSide)
+    for (int x = 0; x < picture.columns; x += kSide)
+      draw_square(nodes.get(), picture, x, y, kSide, map);
 }
 
 void share_out_nodes(const std::vector<MovingPicture>& pictures, const std::vector<WarpMap>& maps) {

@@ -26,7 +26,7 @@ _WORTH_MATCHING = 0.3  # dB, for which a hemisphere's file grows by its correspo
 # Leaving a view out doubles a ring's step, which costs its matches more than it costs the surface.
 _RING_DISCOUNT = 0.6
 _MOSTLY_SURFACE = 0.6  # the share from which a ring's surface is also tried alone
-_WORTH_SURFACE = 0.2  # dB, for which a view is drawn twice
+_WORTH_SURFACE, _WORTH_A_MEGAPIXEL = 0.2, 0.5  # dB, for which a view is drawn twice
 _SOFTNESS_CHECKS, _WORTH_SOFTENING = 6, 0.08  # dB for each step
 
 
@@ -55,10 +55,21 @@ class Validator:
         """Ways of drawing are compared over the whole frame, where shadows and backdrop count too."""
         contents, count = self._assembler.storing(stored), _FEWEST_CHECKS
         if is_ring := contents.orbit.is_ring:
-            count = int(np.clip(_MATCHED_NODES // np.prod(self._assembler.matcher.window.shape), count, _MOST_MATCHED_CHECKS))
+            count = int(
+                np.clip(
+                    _MATCHED_NODES // np.prod(self._assembler.matcher.window.shape),
+                    count,
+                    _MOST_MATCHED_CHECKS,
+                )
+            )
         views = self._left_out(stored, count)
         mixed = np.mean(self._map(partial(self._by_share, contents, stored), views), 0)
-        best = int((mixed - _WORTH_SURFACE * (_SHARES > 0)).argmax())
+        pixels = np.prod(contents.shape) / contents.reduction**2
+        best = int(
+            (
+                mixed - max(_WORTH_SURFACE, _WORTH_A_MEGAPIXEL * pixels / 1e6) * (_SHARES > 0)
+            ).argmax()
+        )
         share, is_alone = float(_SHARES[best]), False
         if is_ring and not self._assembler.views.calibration.is_reliable:
             share = 0
@@ -66,13 +77,22 @@ class Validator:
             contents = self._softened(contents, stored, views[:_SOFTNESS_CHECKS])
             alone = np.mean(self._map(partial(self._alone, contents, stored), views))
             is_alone = alone - mixed[best] > (_WORTH_SURFACE if is_ring else -_WORTH_MATCHING)
-            if T.get("v"): print("alone", alone)
-        trust = SURFACE_ALONE if is_alone else Trust(round(share * (_RING_DISCOUNT if is_ring else 1), 2), False)
-        if T.get("v"): print(mixed.round(2), trust, contents.surface.softness)
+            if T.get("v"):
+                print("alone", alone)
+        trust = (
+            SURFACE_ALONE
+            if is_alone
+            else Trust(round(share * (_RING_DISCOUNT if is_ring else 1), 2), False)
+        )
+        if T.get("v"):
+            print(mixed.round(2), trust, contents.surface.softness)
         if is_alone:
-            pixels = np.prod(contents.shape) / contents.reduction**2
-            views = self._left_out(stored, int(np.clip(_CHECKED_PIXELS // pixels, count, _MOST_CHECKS)))
-        scores = np.array(self._map(partial(self._measured, contents._replace(trust=trust), stored), views))
+            views = self._left_out(
+                stored, int(np.clip(_CHECKED_PIXELS // pixels, count, _MOST_CHECKS))
+            )
+        scores = np.array(
+            self._map(partial(self._measured, contents._replace(trust=trust), stored), views)
+        )
         return Verdict(trust, contents.surface.softness, *scores.T)
 
     def _left_out(self, stored: Sequence[int], count: int) -> list[int]:
@@ -128,7 +148,12 @@ class Validator:
 
     def _alone(self, contents: Contents, stored: Sequence[int], view: int) -> float:
         check = self._check(view)
-        return psnr(self._drawn(self._without(contents._replace(trust=SURFACE_ALONE), stored, check), check), check.truth)
+        return psnr(
+            self._drawn(
+                self._without(contents._replace(trust=SURFACE_ALONE), stored, check), check
+            ),
+            check.truth,
+        )
 
     def _softened(self, contents: Contents, stored: Sequence[int], views: list[int]) -> Contents:
         """With edges as wide as the pictures' own."""
@@ -145,7 +170,9 @@ class Validator:
         """The PSNR of the moved photographs with each share of the surface."""
         check = self._check(view)
         own = self._without(contents._replace(trust=Trust(0, False)), stored, check)
-        none, full = (self._drawn(own._replace(trust=Trust(share, False)), check) for share in (0, 1))
+        none, full = (
+            self._drawn(own._replace(trust=Trust(share, False)), check) for share in (0, 1)
+        )
         # A picture is linear in the share, so its squared error is a parabola.
         first, last = (squared_error(picture, check.truth) for picture in (none, full))
         squares = first + _SHARES * (last - first - (1 - _SHARES) * squared_error(none, full))
