@@ -18,7 +18,6 @@ from jetview.model.stereo import (
     NEVER_STILL,
     Costs,
     Features,
-    T,
     gain_for,
     match_depths,
     neighbour_pairs,
@@ -156,8 +155,6 @@ def _hull(
         surface = _skin(volume, grid)
         empty = not len(surface.faces)
         gap = np.inf if empty else np.mean(workers.map(partial(_outline_gap, surface), checked))
-        if T.get("v"):
-            print("gap", gap)
         least = min(least, float(gap))
         if gap < (_RAGGED if share == _VOTES[0] else _HOPELESS):
             break
@@ -215,12 +212,12 @@ def _depth_maps(
         depths = transformed(screen_matrix(cutout.camera), outer.vertices)[:, 2]
         still = np.where(beside, np.float32(-1), np.float32(NEVER_STILL))
         costs = Costs(
-            T.get("hworst", 40),
-            T.get("hp1", 3),
-            T.get("hp2", 60),
-            T.get("hedge", 30),
-            T.get("hleave", 1),
-            T.get("hfront", 30),
+            40,
+            3,
+            60,
+            30,
+            1,
+            30,
         )
         found = match_depths(
             own,
@@ -229,7 +226,7 @@ def _depth_maps(
             front,
             still,
             costs,
-            T.get("hpar", 0.35),
+            0.35,
         )
         found[beside] = np.inf
         return screen_of(cutout.camera), found

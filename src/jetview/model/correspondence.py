@@ -13,7 +13,7 @@ from jetview.geometry.screen import standing_matrix
 from jetview.geometry.window import Window
 from jetview.model.flow import corrected_flow
 from jetview.model.motion import Motion
-from jetview.model.stereo import Costs, Features, T, between, gain_for, match_depths
+from jetview.model.stereo import Costs, Features, between, gain_for, match_depths
 from jetview.model.surface import Surface
 from jetview.pictures.filters import blur, fill_in, median_around, spread
 from jetview.pictures.resampling import cut
@@ -48,8 +48,8 @@ class Matcher:
         )
         zoom = min(
             1,
-            T.get("nodes", _NODES_ACROSS) / extent,
-            np.sqrt(T.get("most", _MOST_NODES) / np.diff(box, axis=0).prod()),
+            _NODES_ACROSS / extent,
+            np.sqrt(_MOST_NODES / np.diff(box, axis=0).prod()),
         )
         self.window, self._capture = Window.around(box, float(zoom)), capture
         self._factor = reduction_at_most(1 / zoom)

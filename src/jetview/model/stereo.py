@@ -17,7 +17,6 @@ _DETAIL, _COLOUR = 1.5, 0.3  # weights among the features
 _LABEL_BLOCK, _MOST_LABELS = 32, 320
 WIDEST_BASELINE = 65.0  # degrees
 NEVER_STILL = 1e3
-T = {}
 
 
 class Features(NamedTuple):

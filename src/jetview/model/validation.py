@@ -14,7 +14,6 @@ from jetview.model.contents import SURFACE_ALONE, Contents, Trust
 from jetview.model.decoding import Decoder
 from jetview.model.fidelity import decibels, psnr, squared_error
 from jetview.model.painter import Painter
-from jetview.model.stereo import T
 from jetview.pictures.layers import to_picture
 
 _SOFTNESSES = (1.0, 1.5, 2.2, 3.2, 4.5)
@@ -77,15 +76,11 @@ class Validator:
             contents = self._softened(contents, stored, views[:_SOFTNESS_CHECKS])
             alone = np.mean(self._map(partial(self._alone, contents, stored), views))
             is_alone = alone - mixed[best] > (_WORTH_SURFACE if is_ring else -_WORTH_MATCHING)
-            if T.get("v"):
-                print("alone", alone)
         trust = (
             SURFACE_ALONE
             if is_alone
             else Trust(round(share * (_RING_DISCOUNT if is_ring else 1), 2), False)
         )
-        if T.get("v"):
-            print(mixed.round(2), trust, contents.surface.softness)
         if is_alone:
             views = self._left_out(
                 stored, int(np.clip(_CHECKED_PIXELS // pixels, count, _MOST_CHECKS))
