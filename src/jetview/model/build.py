@@ -12,13 +12,13 @@ from jetview.arrays import Indices
 from jetview.capture.capture import reduction_at_least
 from jetview.errors import InputError
 from jetview.kernels.bank import GaborBank, job_bank
-from jetview.model import storage
+from jetview.model import carving, storage
 from jetview.model.appraisal import warnings_about
 from jetview.model.assembly import Assembler
-from jetview.model.carving import NO_SOLID, find_surfaces
 from jetview.model.contents import SURFACE_ALONE, BuildReport, Contents
 from jetview.model.cutout import cut_out
 from jetview.model.encoding import Encoder
+from jetview.model.hull import NO_SOLID
 from jetview.model.lighting import fit_light
 from jetview.model.model import Model
 from jetview.model.orbit import Orbit
@@ -29,8 +29,8 @@ from jetview.parallel import Progress, Workers
 from jetview.views.viewset import ViewSet
 
 _LEAST_POSES, _SHAPING_VIEWS, _LIGHTING_VIEWS = 4, 240, 48
-# Pixels across the object: at most, for finding its shape; and in the stored samples.
-_SHAPE_EXTENT, _SAMPLE_EXTENT = 220, 2400
+_SAMPLE_EXTENT = 2400  # pixels across the object, at most
+_FINEST_VIEWS = 100  # beyond which cutouts get smaller, to bound their memory
 _FEWEST_SAMPLES, _MOST_FOR_QUALITY = 6, 200
 _STAGES = 10
 Trial = Callable[[int], tuple[list[int], Verdict]]
@@ -116,7 +116,12 @@ def _best_surface(
     workers: Workers,
 ) -> Selector:
     capture, orbit = views.capture, Orbit.of(views, candidates)
-    factor = reduction_at_least(capture.extent / _SHAPE_EXTENT)
+    fineness = carving.FOR_RINGS if orbit.is_ring else carving.FOR_FITTED_CAMERAS
+    extent = float(fineness.extent)
+    if not orbit.is_ring and views.stated.cameras is not None:
+        fineness = carving.FOR_GIVEN_CAMERAS
+        extent = max(extent, fineness.extent * math.sqrt(min(1, _FINEST_VIEWS / len(candidates))))
+    factor = reduction_at_least(capture.extent / extent)
     reduction = math.ceil(
         max(
             capture.extent / _SAMPLE_EXTENT,
@@ -128,9 +133,7 @@ def _best_surface(
         lambda view: cut_out(capture, view, views.cameras[view], factor), candidates.tolist()
     )
     encoder, selectors = Encoder(views, reduction, fidelity), []
-    surfaces = find_surfaces(cutouts, workers, orbit.is_ring)
-    # To a ring of large pictures the choice matters too little to be worth their decoding.
-    for found in surfaces[: 1 if orbit.is_ring and factor > 1 else None]:
+    for found in carving.find_surfaces(cutouts, fineness, workers):
         surface = storage.quantised(found)
         empty = Contents(
             shape=views.shape,
