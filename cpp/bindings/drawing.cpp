@@ -98,7 +98,7 @@ void morph_into(const PictureList& list, float radius, int log_pitch,
   Morph morph = {};
   if (surface) {
     require_shape(*surface, {target.height, target.width, 4}, "surface");
-    morph.surface = as_texture(*surface).texels;
+    morph.surface = reinterpret_cast<const uint32_t*>(surface->data());
   }
   morph.trust = trust, morph.cut_out = cut_out;
   std::tie(morph.old_backdrop, morph.old_backdrop_side) = as_backdrop(old_backdrop);

@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
+from scipy.ndimage import correlate1d
 
 import jetview as jv
 from jetview import _core
 from jetview.geometry.screen import screen_of
 from jetview.kernels.design import design_plan
+from jetview.pictures.filters import blur, fill_in
 
 BANK = jv.GaborBank(scales=2, orientations=3, sigma=3)
 PLAN = design_plan(BANK.wavelets, 1e-3)
@@ -182,8 +184,7 @@ def test_carving_and_hollowing_anything(seed, wild, side, width, votes):
     ]
     volume = np.empty((side, 5, side + 1), np.float32)
     _core.carve(maps, votes, volume, placement, 2)
-    features = [(own, values(21, width, 4)) for own, _ in maps]
-    depth = _core.match_depths(features, values(21, width), volume, placement, 0.1)
+    depth = values(21, width)
     hollowed = _core.hollow([(maps[0][0], depth)] * 3, maps, 0.3, volume, placement, 2)
     for own in (hollowed, values(side, 6, 7)):
         vertices, faces = _core.surface(own, placement, 0.05 * votes, 20)
@@ -201,18 +202,78 @@ def test_drawing_anything(seed, wild, height, width, channels, softness):
         else random.normal(0, 4, (30, 3)).astype(np.float32)
     )
     textures = [noise(seed, (2 + i, 9 - i % 8, 4), np.uint8) for i in range(count)]
-    matrices = np.array([lens(seed + i, wild)[0].ravel() for i in range(count)])
+    sources = [(own, lens(seed + i, wild)[0], 1 / count, i > 3) for i, own in enumerate(textures)]
     look = np.array([[1, 1, softness, *random.normal(0, 1, 7), 0.5]], np.float32)
     faces = random.integers(0, 30, (40, 3), np.int32)
-    renderer = _core.Renderer(vertices, faces, textures, matrices, matrices[:, :3].copy(), look)
+    renderer = _core.Renderer(vertices, faces, look)
     guarded, backdrop = (
         np.full((height + 2, width, channels), 7, np.uint8),
         np.ones((3, 2 + seed % 5, 2 + seed % 5), np.float32),
     )
-    renderer.picture(lens(seed, wild), 1, backdrop if seed % 2 else None, guarded[1:-1], None, 2)
+    renderer.picture(
+        lens(seed, wild), sources[:8], 1, backdrop if seed % 2 else None, guarded[1:-1], None, 2
+    )
     assert (guarded[[0, -1]] == 7).all()
     assert renderer.maps(lens(seed, wild), height, width).shape == (3, height, width)
-    assert renderer.pulled([(lens(seed, wild), np.ones((9, 8), np.float32))], 1, 1).shape == (30, 3)
+    assert _core.pulled(
+        renderer, [(lens(seed, wild), np.ones((9, 8), np.float32))], 1, 1
+    ).shape == (30, 3)
+
+
+def numbers(seed, wild, *shape):
+    if wild:
+        return noise(seed, shape, np.float32)
+    return np.random.default_rng(seed).normal(0, 3, shape).astype(np.float32)
+
+
+@given(SEEDS, st.booleans(), st.integers(2, 20), st.integers(2, 40))
+def test_matching_anything(seed, wild, height, width):
+    own, other = noise(seed, (height, width, 4), np.uint8), noise(seed + 1, (width, 5, 4), np.uint8)
+    plane, others = numbers(seed, wild, height, width), [(other, lens(seed, wild)[0], 1, False)] * 2
+    depths = _core.match_depths(own, others, -3, 0.2, 32, plane, plane, (40, 5, 200, 30, 1, 3))
+    assert ((depths >= -3.2) & (np.isinf(depths) | (depths < 3.2))).all()
+    places, correction = numbers(seed, wild, 2, 2, height, width)
+    assert _core.correct_flow(own, other, places, 4, 2, correction).shape == (height, width)
+
+
+@given(
+    SEEDS,
+    st.booleans(),
+    st.integers(1, 90),
+    st.integers(1, 90),
+    st.integers(1, 4),
+    st.integers(0, 7),
+)
+def test_morphing_anything(seed, wild, height, width, channels, log_pitch):
+    pictures = [
+        (
+            noise(seed, (5 + i, 9, 4), np.uint8),
+            numbers(seed + i, wild, 6, 1 + seed % 19, 1 + seed % 23),
+            noise(seed, (3, 4, 4), np.float32) if seed % 5 == 0 else np.float32([np.eye(4)] * 3),
+            0.5,
+        )
+        for i in range(1 + seed % 4)
+    ]
+    surface = noise(seed, (height, width, 4), np.uint8) if seed % 3 else None
+    backdrop = np.ones((3, 4, 4), np.float32) if seed % 2 else None
+    guarded = np.full((height + 2, width, channels), 7, np.uint8)
+    _core.morph(pictures, 1, log_pitch, surface, 0.3, wild, backdrop, backdrop, guarded[1:-1], 2)
+    assert (guarded[[0, -1]] == 7).all()
+
+
+@given(SEEDS, st.integers(1, 9), st.integers(1, 9))
+def test_filters_follow_their_definitions(seed, height, width):
+    planes = numbers(seed, False, 2, height, width)
+    expected = planes.astype(float)
+    for axis in (1, 2):
+        expected = correlate1d(expected, [0.25, 0.5, 0.25], axis, mode="nearest")
+    np.testing.assert_allclose(blur(planes), expected, atol=1e-5)
+    known = np.float32(planes[0] >= planes[0].max() - 2)
+    filled = fill_in(planes * known, known)
+    np.testing.assert_allclose(filled * known, planes * known, atol=1e-5)
+    assert filled[0].min() >= planes[0].max() - 2.001
+    seen = noise(seed, (height, width, 4), np.uint8) | np.uint8([0, 0, 0, 255])
+    np.testing.assert_array_equal(_core.lift_object(seen, 255 - seen[..., :3], 0), seen[..., :3])
 
 
 @given(SEEDS, st.integers(1, 700))

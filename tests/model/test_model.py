@@ -56,14 +56,14 @@ def test_no_jump_as_the_nearest_samples_change(model):
 def test_blending_weights_are_continuous_and_exact_at_samples(model):
     directions = TOY.camera(*model.samples.T).towards.astype(np.float32)
     assert [
-        weight for _, weight in _core.shares(directions, directions[7].tolist())
+        weight for _, weight, spare in _core.shares(directions, directions[7].tolist()) if not spare
     ] == pytest.approx([1], abs=1e-3)
     weights = np.zeros((3000, 36))
     for row, towards in zip(
         weights, TOY.camera(np.linspace(0, 120, 3000), 33).towards, strict=True
     ):
-        for sample, weight in _core.shares(directions, towards.tolist()):
-            row[sample] = weight
+        for sample, weight, is_spare in _core.shares(directions, towards.tolist()):
+            row[sample] += weight * (not is_spare)
     assert np.abs(np.diff(weights, axis=0)).max() < 0.06
 
 
@@ -223,6 +223,30 @@ def test_models_pickle_and_do_not_depend_on_threads():
     )
 
 
+def test_cameras_in_the_users_own_world():
+    """The world is turned, scaled and moved so far that its origin is behind some cameras."""
+    turn, origin = TOY.camera(40, 50, roll=20).rotation, np.array([900.0, -300, 80])
+
+    def in_world(pan, tilt):
+        rotation = TOY.camera(pan, tilt).rotation
+        matrix, translation = (
+            np.array([[200, 0, 31.5], [0, 200, 31.5], [0, 0, 1]]),
+            np.array([0, 0, 400.0]),
+        )
+        own = jv.Camera.from_opencv(matrix, rotation, translation)
+        given = jv.Camera.from_opencv(
+            matrix, rotation @ turn, (translation + rotation @ origin) / 50
+        )
+        return TOY.render(own, (64, 64)), given
+
+    images, cameras = zip(
+        *(in_world(p, t) for t in (5, 25, 45) for p in range(0, 360, 20)), strict=True
+    )
+    model = jv.build_model(jv.load_views(list(images), cameras=list(cameras)))
+    truth, camera = in_world(110, 33)
+    assert psnr(model.render(camera=camera), truth) > 30
+
+
 def test_real_photographs(data):
     views = jv.load_views(data / "middlebury-dino")
     held = np.arange(len(views)) % 12 == 5
@@ -230,5 +254,7 @@ def test_real_photographs(data):
     assert np.mean([psnr(dino.render(camera=view.camera), view.image) for view in views[held]]) > 30
     cow = jv.load_views(data / "eth-80-cow")
     sparse = jv.build_model(cow, samples=100)
-    assert len(sparse.samples) == len(cow) and sparse.report.psnr is None
-    assert psnr(sparse.render(camera=cow.cameras[20]), cow[20].image) > 24
+    assert (
+        len(sparse.samples) == len(cow) and sparse.report.psnr > sparse.report.cross_fade_psnr + 5
+    )
+    assert psnr(sparse.render(camera=cow.cameras[20]), cow[20].image) > 38

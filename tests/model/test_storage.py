@@ -9,18 +9,18 @@ from PIL import Image
 
 import jetview as jv
 
-VERSION_1 = Path(__file__).with_name("version-1.jv")
+VERSION_1, VERSION_2 = (Path(__file__).with_name(f"version-{n}.jv") for n in (1, 2))
 
 
-def rewritten(tmp_path, **members):
-    """The version 1 file with members replaced by bytes, edited by a function, or dropped."""
+def rewritten(tmp_path, file=VERSION_1, **members):
+    """A file with members replaced by bytes, edited by a function, or dropped."""
     path = tmp_path / "edited.jv"
     with (
-        zipfile.ZipFile(VERSION_1) as source,
+        zipfile.ZipFile(file) as source,
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as target,
     ):
         for name in source.namelist():
-            data = members.get(Path(name).stem.replace("000", "sample"), source.read(name))
+            data = members.get(name.split("s/000")[0].split(".")[0], source.read(name))
             if callable(data):
                 data(manifest := json.loads(source.read(name)))
                 data = json.dumps(manifest)
@@ -47,6 +47,33 @@ def test_a_version_1_file_opens_whole():
     assert len(model.graph(50, 20)) > 5
 
 
+@pytest.mark.parametrize("file", [VERSION_1, VERSION_2])
+def test_released_files_draw_what_they_drew(file, tmp_path):
+    model, drawn = jv.load_model(file), np.asarray(Image.open(file.with_suffix(".png")), int)
+    model.save(tmp_path / "again.jv")
+    for own in (model, jv.load_model(tmp_path / "again.jv")):
+        views = [own.render(pan, own.contents.orbit.usual_tilt) for pan in (0, 50, 207)]
+        assert np.abs(np.hstack(views) - drawn).max() <= 2
+
+
+@pytest.mark.parametrize(
+    ("members", "message"),
+    [
+        ({"mask": None}, "lacks masks/000.webp"),
+        ({"mask": jpeg(9)}, "differ in size"),
+        ({"motion": jpeg(16)}, "not of its stated shape"),
+        ({"motion": b"\0\0\0\x1cftypavif" + bytes(99)}, "damaged"),
+        ({"manifest": lambda m: m["trust"].update(share=2)}, "trust"),
+        ({"manifest": lambda m: m["samples"][0]["motion"].update(links=[5, 0])}, "do not rise"),
+        ({"manifest": lambda m: m["samples"][0]["motion"].update(shape=[9000, 9000])}, "too many"),
+        ({"manifest": lambda m: m["report"].update(warnings=["\x1b[2J"])}, "one line of text"),
+    ],
+)
+def test_bad_version_2_files_are_named(tmp_path, members, message):
+    with pytest.raises(jv.InputError, match=f"edited.jv.*{message}"):
+        jv.load_model(rewritten(tmp_path, VERSION_2, **members))
+
+
 def test_saving_loses_nothing(tmp_path):
     built = jv.build_model(jv.Toy().views(18, 3, 64), 9)
     built.save(tmp_path / "a.jv")
@@ -59,7 +86,7 @@ def test_saving_loses_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("members", "message"),
     [
-        ({"manifest": lambda m: m.update(version=2)}, "newer"),
+        ({"manifest": lambda m: m.update(version=3)}, "newer"),
         ({"manifest": None}, "not a jetview model"),
         ({"manifest": b"[1"}, "damaged"),
         ({"manifest": lambda m: m.pop("orbit")}, "lacks orbit"),

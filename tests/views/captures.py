@@ -43,6 +43,13 @@ def angle_error(found, expected):
     return np.abs((np.asarray(found) - expected + 180) % 360 - 180).max()
 
 
+def is_measured_or_refused(views, pans):
+    try:
+        return angle_error(views.pan, pans) < 3
+    except InputError as error:
+        return "give degrees" in str(error)
+
+
 def overlap(mask, rgba):
     """Intersection over union with the true silhouette."""
     found, true = mask > 0.5, rgba[..., 3] > 127

@@ -36,8 +36,7 @@ def test_a_last_picture_that_repeats_the_first_is_dropped(tmp_path):
 
 
 def test_degrees_give_part_of_a_turn(tmp_path):
-    with pytest.raises(jv.InputError, match="does not lead back to the first"):
-        jv.load_views(save_all(tmp_path, ring(72)[:19]))
+    save_all(tmp_path, ring(72)[:19])
     views = jv.load_views(tmp_path, tilts=15, degrees=90)
     assert angle_error(views.pan, 5 * np.arange(19)) < 1e-6
 

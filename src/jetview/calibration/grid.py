@@ -18,7 +18,7 @@ from jetview.calibration.refinement import (
 )
 from jetview.calibration.result import Calibration
 from jetview.calibration.tracks import Scene, Tracks, follow_corners
-from jetview.calibration.turntable import Unknown
+from jetview.calibration.turntable import Unknown, mirrored
 from jetview.errors import InputError
 from jetview.geometry.camera import Camera, wrap_degrees
 from jetview.geometry.paths import neighbours
@@ -73,6 +73,12 @@ def fit_grid(scene: Scene, angles: Float64, source: str) -> Calibration:
                 f"{tilts[0]:g} where the stated ones rise; correct the order of the rows' tilts"
             )
     fit = loosened(replace(fit, freedom=replace(fit.freedom, rows=row_of[views])), evidence, (), 5)
+    if fit.facing < -_BACKWARDS / 2:  # rows in reverse order fit the mirror image in depth
+        backwards = not backwards
+        nominal = nominal_rows(angles[views] * [-1 if backwards else 1, 1, 1], evidence)
+        rows = mirrored(fit.rows)
+        rows[:, Unknown.NEARNESS] = np.abs(rows[:, Unknown.NEARNESS])
+        fit = adjust(rows, replace(fit.freedom, nominal=nominal), evidence, 7)
     if len(views) == len(angles) and not fits_as_well(
         fit, recentred := loosened(fit, evidence, RECENTRED)
     ):
@@ -103,9 +109,7 @@ def fit_grid(scene: Scene, angles: Float64, source: str) -> Calibration:
 def with_stated_tilts(found: Calibration, stated: Float64) -> Calibration:
     """Stated tilts name the views unless the pictures contradict them."""
     if found.is_reliable and (error := np.abs(found.tilt - stated).max()) > SAME_TILT:
-        return replace(
-            found, method=f"{found.method}; stated tilts were up to {error:.0f} degrees off"
-        )
+        return replace(found, correction=f"the stated tilts were up to {error:.0f} degrees off")
     offset = float(np.median(found.tilt - stated))
     return replace(found, tilt=stated, angles=replace(found.angles, tilt_offset=offset))
 

@@ -20,7 +20,14 @@ from jetview.calibration.refinement import (
 from jetview.calibration.result import Calibration
 from jetview.calibration.stated import Stated
 from jetview.calibration.tracks import EXTENT, Scene, follow_corners
-from jetview.calibration.turn import Seam, directions, least_step, measure_turn, within_the_row
+from jetview.calibration.turn import (
+    Seam,
+    directions,
+    leads_on_but_not_round,
+    least_step,
+    measure_turn,
+    within_the_row,
+)
 from jetview.calibration.turntable import Unknown, mirrored, upended
 from jetview.errors import InputError
 from jetview.geometry.camera import Camera, wrap_degrees
@@ -34,6 +41,7 @@ _LEAST_SEARCH = 20  # degrees of a step that is searched for, where the turn is 
 _START_TILTS, _START_ROLLS = (-20, 20), (0, 90)
 _EVEN = 2.5  # degrees within which pictures keep the pans of even steps
 _WRONG_TURN = 15  # degrees by which a stated turn must be off, to be refused and not just refined
+_FAR_SHORT = 0.6  # of a turn that fits poorly, below which tracks alone speak against it
 _OUTLINES_ALONE = 0.6  # pixels of miss, up to which outlines without tracks are believed
 _WIDEST_GAP = 60  # degrees from the last picture to the first, beyond which a row is no ring
 
@@ -45,13 +53,15 @@ def fit_ring(scene: Scene, stated: Stated, source: str) -> Calibration:
     fit, evidence = None, None
     if count >= _FEWEST_FRAMES and np.ptp(pans):
         step = float(np.median(np.diff(pans[used])))
-        closed = abs(360 - np.ptp(pans)) <= 2.1 * step
+        closed = bool(abs(360 - np.ptp(pans)) <= 2.1 * step)
         evidence = _observed(
             scene,
             order[used],
-            step if stated.turn_is_known else max(step, _LEAST_SEARCH / 2),
+            step if stated.turn_is_known else np.clip(step, _LEAST_SEARCH / 2, _WIDEST_STEP),
             closed,
         )
+        if step > _WIDEST_STEP and not leads_on_but_not_round(evidence.tracks):
+            evidence = evidence._replace(tracks=None)
         fit = _fitted(scene, order[used], pans[used], evidence, closed, stated, source)
     if fit is None or evidence is None:
         cameras = replace(Camera.from_angles(stated.pan, 0, scene.capture.shape), fit=1)
@@ -112,6 +122,8 @@ def _fitted(
         is_doubtful |= haste > 1
     turn = measure_turn(start, evidence)
     is_refuted = turn.refutes(fit, by_tracks, bool(seam and seam.is_like_any_step))
+    falls_short = turn.degrees < _FAR_SHORT * np.ptp(pans) and is_reliable(turn.by_tracks)
+    is_doubtful |= bool(falls_short and not is_reliable(fit))
     if stated.turn_is_known:
         if turn.is_exact and abs(turn.degrees - np.ptp(pans)) > _WRONG_TURN and is_refuted:
             raise InputError(

@@ -36,7 +36,7 @@ class Tracks(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Tracks"]) -> "Tracks":
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))  # type: ignore[arg-type]
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def best(self, count: int) -> "Tracks":
         """Each group's most trusted points."""
@@ -67,7 +67,8 @@ class Scene:
         """Grey, at the finest level. The picture's edges are continued."""
         reduced = Window.reduced(self.capture.shape, self.factor)
         image = grey(self.capture.whole(view, self.factor))
-        return cut(image[None], self._finest.within(reduced), continued=True)[0]
+        finest: Float32 = cut(image[None], self._finest.within(reduced), continued=True)[0]
+        return finest
 
     def pyramid(self, view: int) -> Pyramid:
         images = [self.image(view)]
@@ -132,7 +133,8 @@ def _corners(image: Float32, following: Float32, levels: int) -> Float64:
     best = best[cells.max(1, initial=0)[best] > 1e-3 * strength.max()]
     within = np.divmod(cells[best].argmax(1), cell)
     places = np.array(np.divmod(best, max(columns, 1))) * cell + within
-    return (places[::-1].T + 0.5) * half / size - 0.5
+    corners: Float64 = (places[::-1].T + 0.5) * half / size - 0.5
+    return corners
 
 
 def _step(

@@ -24,6 +24,7 @@ _GREATEST_DOUBT = 0.75  # degrees of standard deviation, for pans to be right wi
 _REFUTED = 1.8  # times the miss of a free turn
 _TELLING = 0.2  # pixels of track miss
 _OPEN_CHANGE, _DOUBTFUL_CHANGE, _UNTRACKED, _WELL_TRACKED = 2.5, 1.25, 0.4, 0.85  # of a `Seam`
+_BEYOND_CHANCE = 25  # the weight of tracks that unrelated pictures do not reach
 _JITTER = 2  # pixels by which recentring may move a picture
 _TRACK_BIAS = 0.25  # the share by which tracks alone may misjudge a turn; highlights lag behind
 
@@ -80,15 +81,21 @@ def within_the_row(evidence: Evidence) -> Evidence:
     return evidence._replace(tracks=tracks._replace(weights=tracks.weights * before_the_seam))
 
 
+def leads_on_but_not_round(tracks: Tracks | None) -> bool:
+    """Whether every step is tracked far better than the one from the last picture to the first."""
+    if tracks is None:
+        return False
+    held = tracks.weights[..., 1].sum(1)
+    return bool(max(held[-1] / _UNTRACKED, _BEYOND_CHANCE) < held[:-1].min())
+
+
 def directions(tracks: Tracks, steps: int) -> Float64:
     """1 for each step that turns as the first does, and -1 for the others."""
     first, second = np.moveaxis(np.diff(tracks.points[:, :, :3], axis=2), 2, 0)
     weights = tracks.weights[..., 2]
     onwards = (np.sign(np.vecdot(first, second)) * weights).sum(1) / (weights.sum(1) + 3)
-    signs: Float64 = np.cumprod(np.r_[1, np.where(onwards < -0.5, -1.0, 1.0), np.ones(steps)])[
-        :steps
-    ]
-    return signs
+    flips = np.r_[1, np.where(onwards < -0.5, -1, 1), np.ones(steps)]
+    return np.cumprod(flips, dtype=np.float64)[:steps]
 
 
 def least_step(tracks: Tracks) -> float:

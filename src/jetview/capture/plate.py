@@ -112,9 +112,10 @@ def _always_turning(pictures: Sequence[Float32]) -> Bools:
         [np.partition(blur(np.abs(details - own), 4), rank, axis=0)[rank] for own in details]
     )
     floor = 1.5 * np.quantile(misses, 0.3) + 0.001 * np.ptp(images[0])  # for plain, noisy parts
-    recurs = (misses < _SAME_TEXTURE * (blur(np.abs(details), 4) + floor)).all(1).any(0)
-    turning = ~spread(recurs, 1)
+    changes = (misses / (blur(np.abs(details), 4) + floor)).max(1).min(0)
+    turning = ~spread(changes < _SAME_TEXTURE, 1)
     reach = round(_CLOSING * max(turning.shape))
     closed = ~spread(~spread(np.pad(turning, reach), reach), reach)[reach:-reach, reach:-reach]
     height, width = pictures[0].shape[1:]
-    return spread(closed, 2).repeat(factor, 0).repeat(factor, 1)[:height, :width]
+    unknown: Bools = spread(closed, 1) & (changes > _SAME_TEXTURE / 2)
+    return unknown.repeat(factor, 0).repeat(factor, 1)[:height, :width]

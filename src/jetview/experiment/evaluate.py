@@ -96,9 +96,8 @@ def _report(
         default=None,
     )
     errors = errors[np.argsort(errors["start"], kind="stable")]
-    return Report(
-        errors, possible, len(views), untrackable, _typical_size(scorer.cell_sizes, cells), example
-    )
+    reach, warnings = _typical_size(scorer.cell_sizes, cells), views.calibration.warnings
+    return Report(errors, possible, len(views), untrackable, reach, example, warnings=warnings)
 
 
 def _why_empty(cells: Cells, untrackable: int, threshold: float, method: str) -> str:

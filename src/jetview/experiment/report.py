@@ -30,6 +30,7 @@ class Report:
     # How many views cover the set within the paper's limits; None if none do or that was not sought.
     views_needed: int | None = None
     covered: bool = field(default=False, repr=False)  # whether it was sought
+    warnings: tuple[str, ...] = ()  # about the cameras
 
     @property
     def entries(self) -> int:
@@ -93,7 +94,7 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """Everything but the table of errors, ready for JSON."""
         names = "views entries defined mean std max mean_novel controls untrackable reach covering_views"
-        names += " meets_paper views_needed"
+        names += " meets_paper views_needed warnings"
         matrix = [[None if math.isnan(e) else e for e in row] for row in self.matrix.tolist()]
         return {name: getattr(self, name) for name in names.split()} | {"matrix": matrix}
 
@@ -122,7 +123,7 @@ class Report:
             if not np.isnan(row).all():
                 values = "".join(f"{'-':>8}" if math.isnan(e) else f"{e:8.4f}" for e in row)
                 lines.append(f"{MATRIX_STEP * i:8.1f}{values}")
-        return "\n".join([*lines, "", self._verdict()])
+        return "\n".join([*lines, "", self._verdict(), *(f"warning: {w}" for w in self.warnings)])
 
     def _verdict(self) -> str:
         pan, tilt = self.reach

@@ -23,8 +23,7 @@ def warnings_about(
     if psnr < _POOR or (gain < _LEAST_GAIN and psnr < _FINE):
         how = "poor" if gain >= _LEAST_GAIN else "little better than a cross-fade"
         warnings.append(f"views between the samples are {how}: {_cause(views, stored, surface)}")
-    if not views.calibration.is_reliable:
-        warnings.append(f"the cameras are unreliable: {views.calibration}")
+    warnings += views.calibration.warnings
     if surface.doubt:
         warnings.append(
             f"the surface is unreliable, and with it correspond and graph: {surface.doubt}"

@@ -111,9 +111,8 @@ class Matcher:
         shifts = np.zeros((len(links), 2, *depth.shape), np.float32)
         confidence = np.ones((len(links), *depth.shape), np.float32)
         rates = dict.fromkeys((False, True), np.zeros((2, *depth.shape), np.float32))
-        for place, (view, degrees) in sorted(
-            enumerate(links), key=lambda item: abs(item[1].degrees)
-        ):
+        for place in np.argsort([abs(link.degrees) for link in links]).tolist():
+            view, degrees = links[place].view, links[place].degrees
             other = self._features(view)[0]
             shifts[place], confidence[place] = _link(
                 own, other, depth, stillness, rates[degrees > 0] * degrees
@@ -153,8 +152,10 @@ def _settled(
 
 def _moved(matrix: Float64, shift: Float32, depth: Float32) -> Float32:
     """(2, rows, columns): where the shifted nodes go."""
-    y, x = np.indices(depth.shape, np.float32, sparse=True)
-    nodes = np.stack([x + shift[0], y + shift[1], depth, np.ones_like(depth)]).reshape(4, -1)
+    y, x = (np.arange(side, dtype=np.float32) for side in depth.shape)
+    nodes = np.stack([x + shift[0], y[:, None] + shift[1], depth, np.ones_like(depth)]).reshape(
+        4, -1
+    )
     image = (matrix.astype(np.float32)[[0, 1, 3]] @ nodes).reshape(3, *depth.shape)
     places: Float32 = image[:2] / np.maximum(image[2], 0.1)
     return places

@@ -17,7 +17,7 @@ from jetview.views.viewset import ViewSet
 
 # By default, in dB: the least over a whole frame, and the most that is sought over the object.
 _LEAST_WHOLE, _MOST_ON_OBJECT = 38.4, 41.0
-_SHARE_OF_FILE = 0.3  # of a photograph's own bytes, up to which more than the least is sought
+_SHARE_OF_FILE = 0.25  # of a photograph's own bytes, up to which more than the least is sought
 _PROBES, _PROBED_PIXELS = 3, 2_500_000
 # Of coverage: in a picture's own alpha or a small object's outline; and in a large one that is guessed.
 _FINE_STEPS, _COARSE_STEPS, _SMALL_EXTENT = 31, 5, 200

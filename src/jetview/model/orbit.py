@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -46,10 +47,10 @@ class Orbit:
             low = high = float(np.median(views.tilt))
         else:
             low, high = max(low - 1, -90), 90 if high > 90 - near else high + 1
-        typical = replace(
-            cameras[0],
-            **{name: np.median(getattr(cameras, name), axis=0) for name in _INTRINSICS},
-        )
+        medians: dict[str, Any] = {
+            name: np.median(getattr(cameras, name), 0) for name in _INTRINSICS
+        }
+        typical = replace(cameras[0], **medians)
         roll = rolls[np.abs(wrap_degrees(rolls[:, None] - rolls)).sum(1).argmin()]
         frames = None
         if is_ring and np.abs(wrap_degrees(rolls - roll)).max() < _STEADY_ROLL:

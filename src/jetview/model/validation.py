@@ -155,7 +155,7 @@ class Validator:
         best = -np.inf
         for softness in _SOFTNESSES:
             trial = contents._replace(surface=replace(contents.surface, softness=softness))
-            score = np.mean(self._map(partial(self._alone, trial, stored), views))
+            score = float(np.mean(self._map(partial(self._alone, trial, stored), views)))
             if score < best + _WORTH_SOFTENING:
                 break
             contents, best = trial, score
@@ -186,6 +186,6 @@ class Validator:
             (np.float32(s.weight) * p for s, p in zip(shares, photographs, strict=True)),
             np.float32(0.5),
         )
-        pictures = self._drawn(own, check), faded.astype(np.uint8)[..., : own.colours]
+        pictures = self._drawn(own, check), np.asarray(faded, np.uint8)[..., : own.colours]
         drawn, cross_fade = (psnr(picture, check.truth, check.on_object) for picture in pictures)
         return drawn, cross_fade

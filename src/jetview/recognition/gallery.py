@@ -1,6 +1,7 @@
 """`Gallery`: which known object a picture shows, at what pose, and where."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
@@ -71,6 +72,10 @@ class Gallery:
             if not isinstance(source, Model | ViewSet):
                 raise TypeError(
                     f"{name!r} must be a Model or a ViewSet, got {type(source).__name__}"
+                )
+            if isinstance(source, Model) and (doubt := source.contents.surface.doubt):
+                warnings.warn(
+                    f"poses of {name!r} rest on an unreliable surface: {doubt}", stacklevel=2
                 )
         self.names, self._bank = list(objects), job_bank(bank)
         self.files = [name for source in objects.values() for name in source.files]
