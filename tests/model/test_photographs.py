@@ -97,7 +97,7 @@ def test_bad_masks_cost_no_part_of_the_object_and_are_reported():
 
 
 def test_too_few_samples_are_named_as_the_cause(views):
-    assert "store more samples" in jv.build_model(views, 4).report.warnings[0]
+    assert "store more samples" in jv.build_model(views, 3).report.warnings[0]
 
 
 def test_fidelity_trades_size_for_sharpness(views, tmp_path):

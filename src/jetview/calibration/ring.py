@@ -41,8 +41,12 @@ _LEAST_SEARCH = 20  # degrees of a step that is searched for, where the turn is 
 _START_TILTS, _START_ROLLS = (-20, 20), (0, 90)
 _EVEN = 2.5  # degrees within which pictures keep the pans of even steps
 _WRONG_TURN = 15  # degrees by which a stated turn must be off, to be refused and not just refined
+_WRONG_PANS = (
+    60  # degrees over which fitted pans must stray from stated ones, to be more than uneven
+)
 _FAR_SHORT = 0.6  # of a turn that fits poorly, below which tracks alone speak against it
 _OUTLINES_ALONE = 0.6  # pixels of miss, up to which outlines without tracks are believed
+_WIDER_GAP = 1.7  # steps from the last picture to the first, beyond which pictures are missing
 _WIDEST_GAP = 60  # degrees from the last picture to the first, beyond which a row is no ring
 
 
@@ -112,7 +116,15 @@ def _fitted(
     if seam and not seam.is_like_any_step and is_reliable(by_tracks):
         gap = 360 - np.degrees(np.ptp(by_tracks.rows[:, Unknown.PAN]))
         is_doubtful |= gap > max(_WIDEST_GAP, 2 * np.diff(pans).max())
-    if stated.labelled and not is_doubtful and is_reliable(fit):
+        if (
+            seam.is_wider
+            and gap > _WIDER_GAP * np.diff(pans).max()
+            and Unknown.PAN not in fit.freedom.free
+        ):
+            fit = loosened(by_tracks, evidence, (*fit.freedom.free, *UNEVEN))
+    strays = np.ptp(np.degrees(np.abs(fit.rows[:, Unknown.PAN] - fit.rows[0, Unknown.PAN])) - pans)
+    has_strayed = strays > _WRONG_PANS
+    if stated.labelled and not is_doubtful and not has_strayed and is_reliable(fit):
         return fit
     start, signs = by_tracks, directions(evidence.tracks, len(pans) - 1)
     haste = max(1, least_step(evidence.tracks) / np.diff(pans).mean())
@@ -125,13 +137,17 @@ def _fitted(
     falls_short = turn.degrees < _FAR_SHORT * np.ptp(pans) and is_reliable(turn.by_tracks)
     is_doubtful |= bool(falls_short and not is_reliable(fit))
     if stated.turn_is_known:
-        if turn.is_exact and abs(turn.degrees - np.ptp(pans)) > _WRONG_TURN and is_refuted:
+        if (
+            turn.is_exact
+            and abs(turn.degrees - np.ptp(pans)) > _WRONG_TURN
+            and (is_refuted or has_strayed)
+        ):
             raise InputError(
                 f"{source}: the pictures turn by {turn.degrees:.0f} degrees from the first to the "
                 f"last, where {np.ptp(pans):.0f} are stated; correct the pans or degrees"
             )
     elif is_doubtful or is_refuted:
-        if not turn.is_exact:
+        if not turn.is_exact or turn.has_several_rows:
             raise InputError(_unknown_turn(source))
         return _oriented(turn.fit, within_the_row(evidence))
     return fit

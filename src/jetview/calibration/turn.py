@@ -25,6 +25,7 @@ _REFUTED = 1.8  # times the miss of a free turn
 _TELLING = 0.2  # pixels of track miss
 _OPEN_CHANGE, _DOUBTFUL_CHANGE, _UNTRACKED, _WELL_TRACKED = 2.5, 1.25, 0.4, 0.85  # of a `Seam`
 _BEYOND_CHANCE = 25  # the weight of tracks that unrelated pictures do not reach
+_ONE_ROW = (540, 4)  # degrees of pan and of tilt, which a single row does not both exceed
 _JITTER = 2  # pixels by which recentring may move a picture
 _TRACK_BIAS = 0.25  # the share by which tracks alone may misjudge a turn; highlights lag behind
 
@@ -50,6 +51,10 @@ class Seam(NamedTuple):
         return self.change > (_DOUBTFUL_CHANGE if self.tracked < _UNTRACKED else _OPEN_CHANGE)
 
     @property
+    def is_wider(self) -> bool:
+        return self.change > _DOUBTFUL_CHANGE and self.tracked < _WELL_TRACKED
+
+    @property
     def is_like_any_step(self) -> bool:
         return self.change < _DOUBTFUL_CHANGE and self.tracked > _WELL_TRACKED
 
@@ -63,6 +68,11 @@ class Turn(NamedTuple):
     def degrees(self) -> float:
         """From the first picture to the last."""
         return float(np.degrees(abs(np.diff(self.fit.rows[[0, -1], Unknown.PAN])[0])))
+
+    @property
+    def has_several_rows(self) -> bool:
+        pans, tilts = np.degrees(self.fit.rows[:, [Unknown.PAN, Unknown.TILT]]).T
+        return bool(np.ptp(pans) > _ONE_ROW[0] and np.ptp(tilts) > _ONE_ROW[1])
 
     def refutes(self, presumed: Fit, by_tracks: Fit, is_seamless: bool) -> bool:
         """Whether cameras with a presumed turn fit much worse, with outlines or by tracks alone."""
