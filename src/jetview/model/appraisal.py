@@ -11,6 +11,7 @@ from jetview.views.viewset import ViewSet
 
 # In dB over the object: below which ghosts are plain to see; and above which nothing is missed.
 _POOR, _FINE = 21.0, 35.0
+_DOUBLE_STEP = 2.0  # at least, is lost where a sample is left out for want of other views
 _LEAST_GAIN = 1.0  # over a cross-fade
 _WIDE_STEP = 15.0  # degrees between neighbouring samples
 
@@ -20,8 +21,9 @@ def warnings_about(
 ) -> tuple[str, ...]:
     warnings = []
     psnr, gain = verdict.psnr.mean(), np.mean(verdict.psnr - verdict.cross_fade_psnr)
-    if psnr < _POOR or (gain < _LEAST_GAIN and psnr < _FINE):
-        how = "poor" if gain >= _LEAST_GAIN else "little better than a cross-fade"
+    poor = _POOR - _DOUBLE_STEP * (len(stored) > 0.9 * len(views))
+    if psnr < poor or (gain < _LEAST_GAIN and psnr < _FINE):
+        how = "poor" if gain >= _LEAST_GAIN else "hardly better than a cross-fade, or worse"
         warnings.append(f"views between the samples are {how}: {_cause(views, stored, surface)}")
     warnings += views.calibration.warnings
     if surface.doubt:

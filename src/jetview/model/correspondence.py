@@ -1,7 +1,6 @@
 """Matches a sample with the views around it. The surface proposes, stereo decides, flow corrects."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from jetview.model.flow import corrected_flow
 from jetview.model.motion import Motion
 from jetview.model.stereo import Costs, Features, between, gain_for, match_depths
 from jetview.model.surface import Surface
+from jetview.once import built_once
 from jetview.pictures.filters import blur, fill_in, median_around, spread
 from jetview.pictures.resampling import cut
 from jetview.views.viewset import ViewSet
@@ -30,7 +30,6 @@ _PLAIN, _NOISE = (
 )  # detail that cannot be matched; a difference that a right depth may leave
 _STANDING = 1.0  # the cost of standing still, beyond the difference that it leaves
 _MISMATCHED = 25.0  # the difference that halves the confidence
-_KEPT_VIEWS = 256
 
 
 class Link(NamedTuple):
@@ -56,7 +55,7 @@ class Matcher:
         off_axis = np.abs(box.mean(0) - self._cameras.centre[survey.views]).max(1).min()
         self._depths = self._depths_within(1.15 * max(extent / 2, float(off_axis)))
         self._gain = gain_for([capture.layers(view, survey.factor) for view in survey.views[::3]])
-        self._features = lru_cache(_KEPT_VIEWS)(self._read)
+        self._seen: dict[int, tuple[Features, Float32]] = {}
 
     def _depths_within(self, pixels: float) -> tuple[float, float]:
         """Of the origin. They are measured on the screen, where perspective stretches the near ones."""
@@ -64,6 +63,9 @@ class Matcher:
         nearest = min(radius, 0.6 * float(distances.min()))
         low, high = (z / (1 + z / float(np.median(distances))) for z in (-nearest, radius))
         return low, high
+
+    def _features(self, view: int) -> tuple[Features, Float32]:
+        return built_once(self._seen, view, lambda: self._read(view))
 
     def _read(self, view: int) -> tuple[Features, Float32]:
         """On the nodes; and the object's coverage there."""

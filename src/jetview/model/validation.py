@@ -1,5 +1,6 @@
 """Draws views that a model has not stored or matched, to decide how it draws and to measure it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -15,11 +16,13 @@ from jetview.model.decoding import Decoder
 from jetview.model.fidelity import decibels, psnr, squared_error
 from jetview.model.painter import Painter
 from jetview.pictures.layers import to_picture
+from jetview.views.viewset import ViewSet
 
 _SOFTNESSES = (1.0, 1.5, 2.2, 3.2, 4.5)
 _SHARES = np.linspace(0, 1, 11)
 _FEWEST_CHECKS, _MOST_MATCHED_CHECKS, _MOST_CHECKS = 6, 18, 48
 _MATCHED_NODES, _CHECKED_PIXELS = 400_000, 12_000_000  # over all checked views
+_FEWEST_UNSTORED = 4
 _KEPT_BYTES = 100 << 20
 _WORTH_MATCHING = 0.3  # dB, for which a hemisphere's file grows by its correspondences
 # Leaving a view out doubles a ring's step, which costs its matches more than it costs the surface.
@@ -44,67 +47,65 @@ class _Check(NamedTuple):
     on_object: Bools
 
 
+def _read_check(views: ViewSet, empty: Contents, view: int) -> _Check:
+    camera = views.cameras[view].resampled(1 / empty.reduction)
+    truth = np.atleast_3d(to_picture(views.capture.whole(view, empty.reduction)))
+    # The empty backdrop would flatter the figure.
+    on_object = views.capture.layers(view, empty.reduction)[-1] > 0
+    if not empty.surface.doubt:
+        on_object |= empty.surface.draw(camera, on_object.shape)[1] > 0
+    return _Check(view, camera, float(views.pan[view]), truth, on_object)
+
+
+def _pixels(contents: Contents) -> int:
+    return math.prod(contents.shape) // contents.reduction**2
+
+
 class Validator:
     def __init__(self, assembler: Assembler) -> None:
         self._assembler, self._map = assembler, assembler.workers.map
         self._decoder = Decoder(assembler.empty, kept_bytes=_KEPT_BYTES)
-        self._check = lru_cache(_FEWEST_CHECKS)(self._read)
+        self._check = lru_cache(_FEWEST_CHECKS)(
+            partial(_read_check, assembler.views, assembler.empty)
+        )
 
     def verdict(self, stored: Sequence[int]) -> Verdict:
-        """Ways of drawing are compared over the whole frame, where shadows and backdrop count too."""
         contents, count = self._assembler.storing(stored), _FEWEST_CHECKS
-        if is_ring := contents.orbit.is_ring:
-            count = int(
-                np.clip(
-                    _MATCHED_NODES // np.prod(self._assembler.matcher.window.shape),
-                    count,
-                    _MOST_MATCHED_CHECKS,
-                )
-            )
-        views = self._left_out(stored, count)
-        mixed = np.mean(self._map(partial(self._by_share, contents, stored), views), 0)
-        pixels = np.prod(contents.shape) / contents.reduction**2
-        best = int(
-            (
-                mixed - max(_WORTH_SURFACE, _WORTH_A_MEGAPIXEL * pixels / 1e6) * (_SHARES > 0)
-            ).argmax()
-        )
-        share, is_alone = float(_SHARES[best]), False
+        if contents.orbit.is_ring:
+            affordable = _MATCHED_NODES // math.prod(self._assembler.matcher.window.shape)
+            count = min(max(affordable, count), _MOST_MATCHED_CHECKS)
+        contents = self._best_way(contents, stored, self._left_out(stored, count))
+        if contents.trust.is_alone:
+            count = min(max(_CHECKED_PIXELS // _pixels(contents), count), _MOST_CHECKS)
+        scores = self._map(partial(self._measured, contents, stored), self._left_out(stored, count))
+        return Verdict(contents.trust, contents.surface.softness, *np.array(scores).T)
+
+    def _best_way(self, contents: Contents, stored: Sequence[int], views: list[int]) -> Contents:
+        """Ways of drawing are compared over the whole frame, where shadows and backdrop count too."""
+        is_ring = contents.orbit.is_ring
         if is_ring and not self._assembler.views.calibration.is_reliable:
-            share = 0
-        elif not is_ring or share >= _MOSTLY_SURFACE:
+            return contents._replace(trust=Trust(0.0, False))
+        mixed = np.mean(self._map(partial(self._by_share, contents, stored), views), 0)
+        price = max(_WORTH_SURFACE, _WORTH_A_MEGAPIXEL * _pixels(contents) / 1e6)
+        best = np.argmax(mixed - price * (_SHARES > 0))
+        if not is_ring or _SHARES[best] >= _MOSTLY_SURFACE:
             contents = self._softened(contents, stored, views[:_SOFTNESS_CHECKS])
             alone = np.mean(self._map(partial(self._alone, contents, stored), views))
-            is_alone = alone - mixed[best] > (_WORTH_SURFACE if is_ring else -_WORTH_MATCHING)
-        trust = (
-            SURFACE_ALONE
-            if is_alone
-            else Trust(round(share * (_RING_DISCOUNT if is_ring else 1), 2), False)
-        )
-        if is_alone:
-            views = self._left_out(
-                stored, int(np.clip(_CHECKED_PIXELS // pixels, count, _MOST_CHECKS))
-            )
-        scores = np.array(
-            self._map(partial(self._measured, contents._replace(trust=trust), stored), views)
-        )
-        return Verdict(trust, contents.surface.softness, *scores.T)
+            if alone - mixed[best] > (_WORTH_SURFACE if is_ring else -_WORTH_MATCHING):
+                return contents._replace(trust=SURFACE_ALONE)
+        share = float(_SHARES[best]) * (_RING_DISCOUNT if is_ring else 1)
+        return contents._replace(trust=Trust(round(share, 2), False))
 
     def _left_out(self, stored: Sequence[int], count: int) -> list[int]:
         """Where there are enough, views that did not shape the surface; else some that are not
         stored; else samples, each of which is then drawn from the others."""
         assembler, views = self._assembler, self._assembler.views
         every = np.arange(len(views))
-        pools = (
-            np.setdiff1d(every, assembler.candidates),
-            np.setdiff1d(every, stored),
-            np.array(stored),
-        )
-        pool = next(
-            pool
-            for pool, least in zip(pools, (count, min(count, 4), 1), strict=True)
-            if len(pool) >= least
-        )
+        pool = np.setdiff1d(every, assembler.candidates)
+        if len(pool) < count:
+            pool = np.setdiff1d(every, stored)
+        if len(pool) < _FEWEST_UNSTORED:
+            pool = np.array(stored)
         if not views.is_ring:
             return sorted(np.random.default_rng(0).permutation(pool)[:count].tolist())
         # Golden-ratio steps do not fall in with the samples' spacing, or with an object's symmetry.
@@ -113,16 +114,6 @@ class Validator:
             ((np.arange(4 * len(pool)) + 0.3) * 0.618034 % 1 * len(pool)).astype(int)
         )
         return [int(pool[place]) for place in places][:count]
-
-    def _read(self, view: int) -> _Check:
-        views, empty = self._assembler.views, self._assembler.empty
-        camera = views.cameras[view].resampled(1 / empty.reduction)
-        truth = np.atleast_3d(to_picture(views.capture.whole(view, empty.reduction)))
-        # The empty backdrop would flatter the figure.
-        on_object = views.capture.layers(view, empty.reduction)[-1] > 0
-        if not empty.surface.doubt:
-            on_object |= empty.surface.draw(camera, on_object.shape)[1] > 0
-        return _Check(view, camera, float(views.pan[view]), truth, on_object)
 
     def _without(self, contents: Contents, stored: Sequence[int], check: _Check) -> Contents:
         """The model as it would be without the checked view, as far as that view needs it."""
@@ -143,12 +134,8 @@ class Validator:
 
     def _alone(self, contents: Contents, stored: Sequence[int], view: int) -> float:
         check = self._check(view)
-        return psnr(
-            self._drawn(
-                self._without(contents._replace(trust=SURFACE_ALONE), stored, check), check
-            ),
-            check.truth,
-        )
+        own = self._without(contents._replace(trust=SURFACE_ALONE), stored, check)
+        return psnr(self._drawn(own, check), check.truth)
 
     def _softened(self, contents: Contents, stored: Sequence[int], views: list[int]) -> Contents:
         """With edges as wide as the pictures' own."""
