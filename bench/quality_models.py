@@ -4,7 +4,7 @@
     python bench/quality_models.py rings COIL_FOLDER
     python bench/quality_models.py nerf FOLDER... [--samples 100]
 
-A hemisphere folder with depth.npy (each view's height towards the camera) also gets its
+PSNR on hemispheres is over the object, and elsewhere over the whole frame. A hemisphere folder with depth.npy (each view's height towards the camera) also gets its
 correspondences checked. Prints one JSON object per capture.
 """
 
@@ -83,28 +83,21 @@ def hemisphere(folder, samples):
             peers.cross_fade(images, weights),
             peers.flow_warp(images, weights),
         )
-        scores.append([peers.psnr(picture, on_black(view)) for picture in made])
-        truth = jv.grid_graph(view)
-        graph = jv.grid_graph(
-            model.render(camera=view.camera, background=0), np.ones(views.shape), scale=truth.scale
+        truth, on_object = on_black(view), view.mask > 0
+        scores.append(
+            [peers.psnr(drawn, truth)]
+            + [peers.psnr(picture[on_object], truth[on_object]) for picture in made]
         )
-        same = jv.Graph(
-            truth.points,
-            graph.jets[[np.abs(graph.points - p).sum(1).argmin() for p in truth.points]],
-            truth.shape,
-            truth.bank,
-            truth.scale,
-        )
-        errors.append(jv.relative_error(truth.reconstruct(), same.reconstruct()))
-    result = dict(
-        zip(("jetview", "nearest", "cross-fade", "flow warp"), np.mean(scores, 0), strict=True)
-    )
-    result |= {
-        "mean E": np.mean(errors),
-        "max E": np.max(errors),
+        if views.stated.cameras is None:  # else a pose leaves the camera open
+            graph = model.graph(view.camera.pan, view.camera.tilt)
+            errors.append(jv.relative_error(jv.grid_graph(view).reconstruct(), graph.reconstruct()))
+    names = ("whole frame", "jetview", "nearest", "cross-fade", "flow warp")
+    result = dict(zip(names, np.mean(scores, 0), strict=True)) | {
         "kB": size / 1000,
         "seconds": seconds,
     }
+    if errors:
+        result["E of graph"] = np.mean(errors)
     if (folder / "depth.npy").exists():
         result["correspondence px"] = correspondence_error(
             model, views, np.load(folder / "depth.npy", mmap_mode="r"), held

@@ -115,6 +115,40 @@ def test_render(measure, side, who):
     measure(f"render, {side} x {side}", who, call, partial(rms, picture(*POSE, side)))
 
 
+@cache
+def studio_spin():
+    """36 frames of 1600 x 900 before a noisy, shaded wall; and the view halfway between two of them."""
+    random, shape = np.random.default_rng(0), (900, 1600)
+    wall = np.linspace(170, 240, shape[0])[:, None, None]
+
+    def frame(pan):
+        camera = TOY.camera(pan, 15, shape[0]).resampled(1, [-350, 0])
+        rgba = TOY.render(camera, shape, alpha=True)
+        mixed = wall + (rgba[..., :3] - wall) * (rgba[..., 3:] / 255)
+        return np.uint8((mixed + random.normal(0, 1.5, mixed.shape)).clip(0, 255))
+
+    return [frame(pan) for pan in range(0, 360, 10)], frame(45)
+
+
+def test_build_large_ring(measure):
+    frames, truth = studio_spin()
+    measure(
+        "build a model from 36 frames of 1600 x 900",
+        "jetview",
+        lambda: jv.build_model(jv.load_views(frames), threads=1),
+        lambda built: rms(built.render(45), truth),
+    )
+
+
+@pytest.mark.parametrize("who", ["jetview", "flow warp"])
+def test_render_large_ring(measure, who):
+    frames, truth = studio_spin()
+    call = partial(view_peers.flow_warp, frames[4:6], [0.5, 0.5])
+    if who == "jetview":
+        call = partial(jv.build_model(jv.load_views(frames)).render, 45, threads=1)
+    measure("render a ring, 1600 x 900", who, call, partial(rms, truth))
+
+
 def test_load_model(measure, tmp_path):
     model(128).save(tmp_path / "toy.jv")
     call = partial(jv.load_model, tmp_path / "toy.jv")
