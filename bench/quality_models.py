@@ -4,8 +4,9 @@
     python bench/quality_models.py rings COIL_FOLDER
     python bench/quality_models.py nerf FOLDER... [--samples 100]
 
-PSNR on hemispheres is over the object, and elsewhere over the whole frame. A hemisphere folder with depth.npy (each view's height towards the camera) also gets its
-correspondences checked. Prints one JSON object per capture.
+PSNR on hemispheres is over the object, and elsewhere over the whole frame. A hemisphere folder with
+depth.npy (each view's height towards the camera) also gets its correspondences checked. Prints one
+JSON object per capture.
 """
 
 import argparse

@@ -145,7 +145,7 @@ def _stepped(fit: Fit, equations: NormalEquations, evidence: Evidence, is_settli
         )
     information = hessian.swapaxes(1, 2).reshape(count * UNKNOWNS, -1)
     information[np.diag_indices_from(information)] += _DAMPING / count
-    step = np.linalg.solve(information, gradient.ravel()).reshape(count, UNKNOWNS)
+    step = _solved(information, gradient, freedom, departures)
     nearness = np.mean(
         fit.rows[:, Unknown.NEARNESS] + step[:, Unknown.NEARNESS] / _LEVER[Unknown.NEARNESS]
     )
@@ -161,6 +161,25 @@ def _stepped(fit: Fit, equations: NormalEquations, evidence: Evidence, is_settli
         rows=fit.rows + step / _LEVER / max(1, longest / _LONGEST_STEP),
         information=information,
     )
+
+
+def _solved(
+    information: Float64, gradient: Float64, freedom: Freedom, departures: Float64
+) -> Float64:
+    """With one step for all frames in each unknown that is tied, which makes a far smaller system."""
+    is_own = np.isin(np.arange(UNKNOWNS), list(freedom.free))
+    is_own[Unknown.PAN] |= freedom.stretch
+    is_own[Unknown.TILT] |= freedom.rows is not None
+    step = np.where(is_own, 0, departures.mean(0) - departures)
+    own, shared = np.tile(is_own, len(step)), np.tile(np.eye(UNKNOWNS)[:, ~is_own], (len(step), 1))
+    columns = np.hstack([information[:, own], information @ shared])
+    rest = gradient.ravel() - information @ step.ravel()
+    solution = np.linalg.solve(
+        np.vstack([columns[own], shared.T @ columns]), np.r_[rest[own], rest @ shared]
+    )
+    step[:, is_own] += solution[: own.sum()].reshape(len(step), -1)
+    step[:, ~is_own] += solution[own.sum() :]
+    return np.asarray(step)
 
 
 def _prior(freedom: Freedom, unknown: Unknown, departures: Float64, is_settling: bool) -> Float64:

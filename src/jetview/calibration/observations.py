@@ -14,7 +14,7 @@ from jetview.geometry.window import Window
 
 _LEAST_TRACKED = 4  # observations for each frame, below which tracks are left out
 _FEWEST_OUTLINES = 6
-_KEPT_TRACKS = 50  # of each group
+_KEPT_TRACKS, _ALL_TRACKS = (25, 50), 1800  # of each group, at least and at most; and in all
 
 
 def evidence_of(scene: Scene, views: Indices, tracks: Tracks | None) -> Evidence:
@@ -24,7 +24,9 @@ def evidence_of(scene: Scene, views: Indices, tracks: Tracks | None) -> Evidence
     if tracks is not None:
         place_of = np.zeros(views.max() + 1, np.intp)
         place_of[views] = np.arange(len(views))
-        tracks = tracks.best(_KEPT_TRACKS)._replace(frames=place_of[tracks.frames])
+        tracks = tracks.best(
+            int(np.clip(_ALL_TRACKS // len(tracks.frames), *_KEPT_TRACKS))
+        )._replace(frames=place_of[tracks.frames])
     shape, focal_length = scene.capture.shape, scene.capture.frames[views[0]].focal_length()
     return Evidence(
         tracks,

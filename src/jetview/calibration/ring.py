@@ -169,7 +169,9 @@ def _starts(pans: Float64, evidence: Evidence, rolls: tuple[int, ...]) -> list[F
 def _axis(pans: Float64, evidence: Evidence, closed: bool) -> Fit:
     """A steady turntable that fits the tracks."""
     assert evidence.tracks is not None
-    some = Evidence(evidence.tracks.best(15), None, evidence.centre)
+    some = Evidence(
+        evidence.tracks.best(int(np.clip(540 // len(pans), 6, 15))), None, evidence.centre
+    )
     fits = [
         adjust(rows, Freedom(rows, closed=closed, mirror_is_open=True), some, 4, 2)
         for rows in _starts(pans, evidence, _START_ROLLS)
@@ -194,7 +196,7 @@ def _oriented(fit: Fit, evidence: Evidence) -> Fit:
         rows, nominal = upended(rows), upended(nominal)
     _, tilt, _, nearness, *_ = rows.mean(0)
     looks_down = 0 if is_sideways else 0.3 * np.clip(np.degrees(tilt) / 10, -1, 1)
-    if fit.facing + looks_down + 0.5 * np.clip(nearness * EXTENT / 0.2, -1, 1) < 0:
+    if fit.facing + looks_down + 0.3 * np.clip(nearness * EXTENT / 0.2, -1, 1) < 0:
         rows, nominal = mirrored(rows), mirrored(nominal)
     if is_sideways and rows[:, Unknown.TILT].mean() < 0:
         rows, nominal = upended(rows), upended(nominal)

@@ -40,7 +40,7 @@ def triangulate(tracks: Tracks, cameras: Camera, robust_scale: float) -> Triangu
         slopes = (slopes / depths[..., None]).reshape(groups, count, 2 * length, 3)
         doubled = weights.repeat(2, 2)
         weighted = (slopes * doubled).mT
-        covariance = np.linalg.inv(weighted @ slopes + 1e-6 * np.eye(3))
+        covariance = _inverse(weighted @ slopes + 1e-6 * np.eye(3))
         world += (covariance @ (weighted @ residuals.reshape(groups, count, -1, 1)))[..., 0]
         image = (world @ flat[..., :3].mT + flat[:, None, :, 3]).reshape(groups, count, length, 3)
         depths = np.maximum(image[..., 2:], 0.2)
@@ -50,6 +50,17 @@ def triangulate(tracks: Tracks, cameras: Camera, robust_scale: float) -> Triangu
         worst = np.maximum.accumulate(np.square(residuals).sum(3, keepdims=True), 2)
         weights = tracks.weights[..., None] / (1 + worst / robust_scale**2)
     return Triangulation(world, residuals, doubled, slopes, covariance, depths)
+
+
+def _inverse(symmetric: Float64) -> Float64:
+    """Of many 3 x 3 matrices by their cofactors, which takes a fifth of LAPACK's time."""
+    a, b, c, _, d, e, _, _, f = np.moveaxis(symmetric.reshape(*symmetric.shape[:-2], 9), -1, 0)
+    x, y, z = d * f - e * e, c * e - b * f, b * e - c * d
+    cofactors = np.stack(
+        [x, y, z, y, a * f - c * c, b * c - a * e, z, b * c - a * e, a * d - b * b], -1
+    )
+    inverse: Float64 = cofactors / np.maximum(a * x + b * y + c * z, 1e-18)[..., None]
+    return inverse.reshape(symmetric.shape)
 
 
 def add_tracks(

@@ -85,10 +85,12 @@ def follow_corners(scene: Scene, path: Sequence[int], length: int, degrees: floa
     points, weights = np.zeros((starts, CORNERS, length, 2)), np.zeros((starts, CORNERS, length))
     travel = np.zeros((starts, CORNERS, 2))  # against the backdrop
     seeds = disc_offsets(0.5 * EXTENT * np.sin(np.radians(min(degrees, 40))) + 3, _WIDE)
-    here = scene.pyramid(path[0])
+    here, plate = scene.pyramid(path[0]), scene.capture.survey.plate
+    is_shaky = plate is not None and plate.reference is not None
     for place, view in enumerate(path[1:]):
         there = scene.pyramid(view)
-        motion, following = backdrop_motion(here.wide, there.wide), there.narrow[-1].image
+        motion = backdrop_motion(here.wide, there.wide) if is_shaky else None
+        following = there.narrow[-1].image
         if place < starts:
             if motion is not None:
                 following = pulled(following, magnified(motion, 1 << (scene.levels - 1)))

@@ -44,11 +44,12 @@ def find_plate(pictures: Sequence[Float32]) -> Plate | None:
     colours = [layers[:-1] for layers in pictures]
     if _roughness(_borders(colours[:1])) <= 0.06 * np.ptp(colours[0]):
         return None
-    shakes = (
-        np.abs((_motion(pictures[0], other) - STILL) @ [*other.shape[:0:-1], 2]).max() / 2
-        for other in pictures[1:]
-    )
-    is_shaky = any(shake > _STEADY for shake in shakes)
+    found = [m for other in pictures[1:] if (m := _motion(pictures[0], other)) is not STILL]
+    shakes = [
+        np.abs((motion - STILL) @ [*pictures[0].shape[:0:-1], 2]).max() / 2 for motion in found
+    ]
+    # An object that fills the frame can pass for a backdrop in a few pictures, but not in most.
+    is_shaky = 2 * len(found) > len(pictures) and max(shakes) > _STEADY
     borders = _borders(colours)
     if not is_shaky and _roughness(borders) <= 4 * _noise(borders):
         return None
@@ -56,6 +57,7 @@ def find_plate(pictures: Sequence[Float32]) -> Plate | None:
 
 
 def _motion(here: Float32, there: Float32) -> Float64:
+    """`STILL` itself if the borders do not match."""
     factor = max(1, max(here.shape) // _ALIGNING_SIDE)
     images = (unpack(grey(layers)[..., None], factor)[0] for layers in (here, there))
     motion = backdrop_motion(*(Responses(job_bank(None), image, "reflect") for image in images))
