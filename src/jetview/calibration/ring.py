@@ -45,7 +45,6 @@ _WRONG_PANS = (
     60  # degrees over which fitted pans must stray from stated ones, to be more than uneven
 )
 _FAR_SHORT = 0.6  # of a turn that fits poorly, below which tracks alone speak against it
-_OUTLINES_ALONE = 0.6  # pixels of miss, up to which outlines without tracks are believed
 _WIDER_GAP = 1.7  # steps from the last picture to the first, beyond which pictures are missing
 _WIDEST_GAP = 60  # degrees from the last picture to the first, beyond which a row is no ring
 
@@ -214,7 +213,7 @@ def _from_outlines(pans: Float64, evidence: Evidence, closed: bool) -> Fit | Non
     best = min(
         (adjust(f.nominal, f, evidence, 10) for f in freedoms), key=lambda fit: fit.outline_miss
     )
-    return _oriented(best, evidence) if best.outline_miss < _OUTLINES_ALONE else None
+    return _oriented(best, evidence) if is_reliable(best) else None
 
 
 def _named(scene: Scene, rows: Float64, stated: Stated, angles: AngleMap, fit: Fit) -> Calibration:

@@ -13,7 +13,7 @@ from jetview.geometry.window import Window
 from jetview.once import built_once, once
 from jetview.pictures.filters import blur
 from jetview.pictures.frames import Frame
-from jetview.pictures.layers import grey, isolate, object_box, unpack
+from jetview.pictures.layers import OPAQUE, grey, isolate, object_box, unpack
 from jetview.pictures.white import white_level
 
 MAX_VIEWS = 200_000
@@ -83,6 +83,14 @@ class Capture:
     def zoom(self) -> float:
         """From the pictures' pixels to working pixels."""
         return working_zoom(self.extent)
+
+    @property
+    def has_given_masks(self) -> bool:
+        """Files or alpha, as against outlines that are found by segmentation."""
+        return (
+            self.frames[0].coverage() is not None
+            or self.whole(0, self.survey.factor)[-1].min() < OPAQUE
+        )
 
     def layers(self, index: int, factor: int = 1, keep: bool = False) -> Float32:
         """The object in one view, reduced by a whole factor. Results are shared: do not write."""

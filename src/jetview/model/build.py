@@ -116,10 +116,10 @@ def _best_surface(
     workers: Workers,
 ) -> Selector:
     capture, orbit = views.capture, Orbit.of(views, candidates)
-    fineness = carving.FOR_RINGS if orbit.is_ring else carving.FOR_FITTED_CAMERAS
+    fineness = carving.FOR_RINGS if orbit.is_ring else carving.FOR_HEMISPHERES
     extent = float(fineness.extent)
-    if not orbit.is_ring and views.stated.cameras is not None:
-        fineness = carving.FOR_GIVEN_CAMERAS
+    if not orbit.is_ring and views.stated.cameras is not None and capture.has_given_masks:
+        fineness = carving.FOR_EXACT_SETS
         extent = max(extent, fineness.extent * math.sqrt(min(1, _FINEST_VIEWS / len(candidates))))
     factor = reduction_at_least(capture.extent / extent)
     reduction = math.ceil(

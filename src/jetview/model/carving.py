@@ -37,10 +37,10 @@ class Fineness(NamedTuple):
     faces: tuple[int, float, int]  # at least; for each pixel of the largest view; at most
 
 
-# A ring's own correspondences need little. Only given cameras are exact enough to repay the most.
+# A ring's own correspondences need little. Only given cameras and masks repay the most.
 FOR_RINGS = Fineness(220, 200**3, (1500, 0.15, 8000))
-FOR_FITTED_CAMERAS = Fineness(220, 200**3, (5000, 0.6, 40_000))
-FOR_GIVEN_CAMERAS = Fineness(440, 300**3, (5000, 0.8, 60_000))
+FOR_HEMISPHERES = Fineness(220, 200**3, (5000, 0.6, 40_000))
+FOR_EXACT_SETS = Fineness(440, 300**3, (5000, 0.8, 60_000))
 
 
 def find_surfaces(cutouts: Sequence[Cutout], fineness: Fineness, workers: Workers) -> list[Surface]:
@@ -49,7 +49,7 @@ def find_surfaces(cutouts: Sequence[Cutout], fineness: Fineness, workers: Worker
     pixel, silhouettes = float(1 / np.median(cameras.scale)), silhouettes_of(cutouts, workers)
     grid = bounding_grid(cutouts, silhouettes, pixel, fineness.voxels, workers)
     checked = [cutouts[i] for i in spread_views(cameras.towards, _CHECKED_VIEWS)]
-    hull, outer, _ = find_hull(silhouettes, checked, grid, fineness is FOR_GIVEN_CAMERAS, workers)
+    hull, outer, _ = find_hull(silhouettes, checked, grid, fineness is FOR_EXACT_SETS, workers)
     least, per_pixel, most = fineness.faces
 
     def meshed(volume: Float32, faces: int) -> Surface:

@@ -16,12 +16,13 @@ from jetview.pictures.layers import to_picture
 from jetview.views.viewset import ViewSet
 
 # By default, in dB: the least over a whole frame, and the most that is sought over the object.
-_LEAST_WHOLE, _MOST_ON_OBJECT = 38.4, 41.0
+_LEAST_WHOLE, _MOST_ON_OBJECT = 38.4, 42.0
 _SHARE_OF_FILE = 0.25  # of a photograph's own bytes, up to which more than the least is sought
+_SMALL_SAMPLE = 2900  # bytes, up to which that is so whatever its own are
 _PROBES, _PROBED_PIXELS = 3, 2_500_000
 # Of coverage: in a picture's own alpha or a small object's outline; and in a large one that is guessed.
 _FINE_STEPS, _COARSE_STEPS, _SMALL_EXTENT = 31, 5, 200
-_SPEEDS = (7, 8, 9)  # of the encoder: up to 0.3 megapixels, up to 3, and beyond
+_SPEEDS, _UP_TO_PIXELS = (6, 7, 8, 9), (3e4, 3e5, 3e6)  # of the encoder
 
 
 class _Photograph(NamedTuple):
@@ -79,7 +80,8 @@ class Encoder:
             middle = (low + high) // 2
             encoded = [_avif(probe.picture, middle) for probe in probes]
             whole, on_object = np.mean(list(map(_fidelities, encoded, probes)), 0)
-            has_room = sum(map(len, encoded)) < _SHARE_OF_FILE * sum(p.file_bytes for p in probes)
+            room = sum(max(_SHARE_OF_FILE * probe.file_bytes, _SMALL_SAMPLE) for probe in probes)
+            has_room = sum(map(len, encoded)) < room
             if self._fidelity is None:
                 lacks = whole < _LEAST_WHOLE or (on_object < _MOST_ON_OBJECT and has_room)
             else:
@@ -107,7 +109,7 @@ class Encoder:
 
 def _avif(picture: Bytes, quality: int) -> bytes:
     pixels = picture.shape[0] * picture.shape[1]
-    return to_avif(picture, quality, _SPEEDS[np.searchsorted([3e5, 3e6], pixels)])
+    return to_avif(picture, quality, _SPEEDS[np.searchsorted(_UP_TO_PIXELS, pixels)])
 
 
 def _decoded(encoded: bytes, photograph: _Photograph) -> Bytes:
