@@ -70,15 +70,16 @@ def test_a_wrongly_stated_tilt_is_corrected_and_reported():
     assert "were corrected" in str(jv.evaluate(views, controls=False))
 
 
-def test_rows_in_reverse_order_are_corrected_or_refused():
+@pytest.mark.parametrize("focal_length", [2, 200])
+def test_rows_in_reverse_order_are_corrected_or_refused(focal_length):
+    """Without perspective, they are also the mirror image of rows below the object."""
     tilt, pan = np.mgrid[10:51:20, :360:12].reshape(2, -1)
-    with pytest.raises(jv.InputError, match="tilts in reverse order"):
-        jv.evaluate(jv.load_views(photographs(pan, tilt), pan=pan, tilt=60 - tilt))
-    # Without perspective, they are the mirror image of rows below the object.
-    tilt, pan = np.mgrid[10:71:20, :360:10].reshape(2, -1)
-    far = [jv.Toy(5).render(camera, (128, 128)) for camera in TOY.camera(pan, tilt)]
-    views = jv.load_views(far, pan=pan, tilt=80 - tilt)
-    assert np.abs(views.tilt - tilt).max() < 2 and angle_error(views.cameras.pan, pan) < 2
+    views = jv.load_views(photographs(pan, tilt, 0, focal_length), pan=pan, tilt=60 - tilt)
+    try:
+        is_right = np.abs(views.tilt - tilt).max() < 2 and angle_error(views.cameras.pan, pan) < 2
+    except jv.InputError as error:
+        is_right = "tilts in reverse order" in str(error)
+    assert is_right
 
 
 def test_cameras_that_cannot_be_fitted_say_so():

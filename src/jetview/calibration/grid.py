@@ -69,8 +69,8 @@ def fit_grid(scene: Scene, angles: Float64, source: str) -> Calibration:
         )
         if 3 * other.outline_miss < fit.outline_miss and other.facing >= 0:
             raise InputError(
-                f"{source}: the pictures fit the tilts in reverse order, from {tilts[-1]:g} down to "
-                f"{tilts[0]:g} where the stated ones rise; correct the order of the rows' tilts"
+                f"{source}: the pictures fit the tilts in reverse order; the row that is stated at "
+                f"{tilts[0]:g} degrees seems to be at {tilts[-1]:g}"
             )
     fit = loosened(replace(fit, freedom=replace(fit.freedom, rows=row_of[views])), evidence, (), 5)
     if fit.facing < -_BACKWARDS / 2:  # rows in reverse order fit the mirror image in depth
