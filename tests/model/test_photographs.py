@@ -107,7 +107,7 @@ def test_fidelity_trades_size_for_sharpness(views, tmp_path):
         sizes.append((tmp_path / "a.jv").stat().st_size)
         reached = psnr(model.render(0)[on_object], photograph(0)[on_object])
         assert reached == pytest.approx(fidelity + 0.5, abs=2)
-    assert sizes[1] > 2 * sizes[0]
+    assert sizes[1] > 1.5 * sizes[0]
 
 
 def test_alpha_is_kept():

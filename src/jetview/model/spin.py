@@ -93,7 +93,7 @@ def _write_video(pictures: Iterator[Bytes], path: Path, fps: float) -> None:
             colours = np.pad(np.atleast_3d(picture), padding, "edge")
             frame = av.VideoFrame.from_ndarray(colours.repeat(3 // colours.shape[2], 2), "rgb24")
             if not number:
-                stream.width, stream.height = frame.width, frame.height
+                codec.width, codec.height = frame.width, frame.height
             frame = frame.reformat(
                 format="yuv420p", dst_colorspace="ITU709", dst_color_range=_LIMITED_RANGE
             )

@@ -18,8 +18,10 @@ _OPTIONS = {"protocol_whitelist": "file", "format_whitelist": "mov,matroska,avi,
 def decode(path: Path) -> Iterator[tuple[Bytes, float | None]]:
     """Each frame upright, with square pixels and in sRGB, and its time in seconds if it has one."""
     av = optional_import("av", "video", "reading a video")
+    # Before version 19, PyAV refuses a title that is not UTF-8 unless it is told otherwise.
+    lenient = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
-        with av.open(str(path.resolve()), options=_OPTIONS, metadata_errors="replace") as container:
+        with av.open(str(path.resolve()), options=_OPTIONS, **lenient) as container:
             if not container.streams.video:
                 raise InputError(f"{path} has no video stream")
             stream = container.streams.video[0]
