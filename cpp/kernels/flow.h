@@ -50,8 +50,8 @@ void linearise(const FlowPlanes& p, float stiffness) {
     const bool inner_row = y > 0 && y < p.height - 1;
     const Floats robust = 1 / (square_root(tt + kNoise * kNoise + 0.25f * (xx + yy)) *
                                (1 + tt / (kOccluded * kOccluded + xx + yy)));
-    const Floats weight =
-        (columns > 0) & (columns < (inner_row ? p.width - 1 : 0)) ? robust : Floats{};
+    const Ints is_inner = (columns > 0) & (columns < (inner_row ? p.width - 1 : 0));
+    const Floats weight = is_inner ? robust : Floats{};
     const Floats u = p.get(P::kU, y, x), v = p.get(P::kV, y, x);
     store(p.at(P::kXX, y, x), weight * xx), store(p.at(P::kXY, y, x), weight * xy);
     store(p.at(P::kYY, y, x), weight * yy);
