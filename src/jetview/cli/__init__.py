@@ -60,6 +60,9 @@ def main() -> NoReturn:
     sys.setswitchinterval(1e-4)
     gc.set_threshold(200_000)  # importing numba makes many objects and no garbage
     warnings.filterwarnings("ignore", module="PIL")  # jetview has its own limit on pictures
+    warnings.showwarning = lambda message, *_: print(
+        f"jetview: warning: {message}", file=sys.stderr
+    )
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
     code = run(sys.argv[1:])
     gc.freeze()

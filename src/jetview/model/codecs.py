@@ -9,7 +9,7 @@ from jetview.arrays import Bytes, Float32
 
 
 def opened(encoded: bytes) -> Image.Image:
-    return Image.open(io.BytesIO(encoded), formats=["AVIF", "WEBP", "JPEG", "PNG"])
+    return Image.open(io.BytesIO(encoded), formats=["AVIF", "WEBP", "JPEG"])
 
 
 def to_avif(picture: Bytes, quality: int, speed: int) -> bytes:
