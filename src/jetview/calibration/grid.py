@@ -21,7 +21,7 @@ from jetview.calibration.tracks import Scene, Tracks, follow_corners
 from jetview.calibration.turntable import Unknown, mirrored
 from jetview.errors import InputError
 from jetview.geometry.camera import Camera, wrap_degrees
-from jetview.geometry.paths import neighbours
+from jetview.geometry.paths import golden_places, neighbours
 from jetview.geometry.pose import AngleMap
 from jetview.graphs.tracker import LONGEST_TURN
 
@@ -136,7 +136,7 @@ def _observed(
 ) -> tuple[Indices, Evidence]:
     """Short paths to the right from views all over the set, and the outlines of those and `also`."""
     right, paths = neighbours(angles[:, 0], angles[:, 1])[0], []
-    for start in np.unique((np.arange(count) * 0.618034 % 1 * len(angles)).astype(int)).tolist():
+    for start in np.unique(golden_places(count, len(angles))).tolist():
         path, view, travelled = [start], start, 0.0
         while (
             len(path) < _PATH_LENGTH

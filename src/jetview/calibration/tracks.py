@@ -55,7 +55,7 @@ class Scene:
 
     def __init__(self, capture: Capture) -> None:
         self.capture, box = capture, capture.survey.moving
-        extent = float(np.diff(box, axis=0).max())
+        extent = capture.survey.moving_extent
         self.window = Window.around(box, EXTENT / extent if extent > 1.25 * EXTENT else 1, margin=4)
         self.levels = int(np.clip(np.log2(1.3 / self.window.zoom) + 1, 1, _MOST_LEVELS))
         size = 1 << (self.levels - 1)
@@ -86,7 +86,7 @@ def follow_corners(scene: Scene, path: Sequence[int], length: int, degrees: floa
     travel = np.zeros((starts, CORNERS, 2))  # against the backdrop
     seeds = disc_offsets(0.5 * EXTENT * np.sin(np.radians(min(degrees, 40))) + 3, _WIDE)
     here, plate = scene.pyramid(path[0]), scene.capture.survey.plate
-    is_shaky = plate is not None and plate.reference is not None
+    is_shaky = plate is not None and plate.is_shaky
     for place, view in enumerate(path[1:]):
         there = scene.pyramid(view)
         motion = backdrop_motion(here.wide, there.wide) if is_shaky else None

@@ -9,6 +9,7 @@ import numpy as np
 from jetview.arrays import Array, Float32, Float64
 from jetview.capture.plate import Plate, find_plate
 from jetview.errors import InputError
+from jetview.geometry.paths import golden_places
 from jetview.geometry.window import Window
 from jetview.once import built_once, once
 from jetview.pictures.filters import blur
@@ -40,6 +41,10 @@ class Survey(NamedTuple):
     colours: int
     white: float | None  # the level that layers show as 1; None if the pictures leave it open
 
+    @property
+    def moving_extent(self) -> float:
+        return float(np.diff(self.moving, axis=0).max())
+
 
 class Capture:
     def __init__(self, frames: Sequence[Frame], shape: tuple[int, int]) -> None:
@@ -52,10 +57,9 @@ class Capture:
 
     @once
     def survey(self) -> Survey:
-        # Golden-ratio steps spread the probes over both pan and tilt, whatever the order of views.
         count = len(self.frames)
-        places = np.arange(_PROBES) * 0.618034 % 1 * count if count > _PROBES else np.arange(count)
-        views = sorted(set(places.astype(int).tolist()))
+        places = golden_places(_PROBES, count) if count > _PROBES else np.arange(count)
+        views = sorted(set(places.tolist()))
         factor = reduction_at_most(max(self.shape) / _PROBE_SIDE)
         pictures = [self.frames[i].read(factor) for i in views]
         white = white_level([picture for picture, _ in pictures])
@@ -128,7 +132,7 @@ class Capture:
         survey = self.survey
         if survey.plate is None or factor == survey.factor:
             return survey.plate
-        is_shaky = survey.plate.reference is not None
+        is_shaky = survey.plate.is_shaky
         return built_once(
             self._plates,
             factor,
@@ -150,7 +154,7 @@ class Capture:
         coverage = frame.coverage()
         if coverage is not None and done > 1:
             coverage = unpack(coverage[..., None], done)[0]
-        behind = plate and plate.behind(unpack(picture, factor // done, white))
+        behind = plate and plate.behind(picture, factor // done, white)
         return isolate(picture, frame.name, coverage, factor // done, behind, white)
 
 

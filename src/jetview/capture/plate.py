@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jetview.arrays import Bools, Float32, Float64
+from jetview.arrays import Array, Bools, Float32, Float64
 from jetview.capture.backdrop_motion import STILL, backdrop_motion, magnified
 from jetview.kernels.bank import job_bank
 from jetview.kernels.responses import Responses
@@ -31,10 +31,14 @@ class Plate(NamedTuple):
         aligned = [_moved(layers[:-1], _motion(pictures[0], layers)) for layers in pictures]
         return cls(_most_repeated(aligned), pictures[0])
 
-    def behind(self, layers: Float32) -> Float32:
+    @property
+    def is_shaky(self) -> bool:
+        return self.reference is not None
+
+    def behind(self, picture: Array, factor: int, white: float | None) -> Float32:
         if self.reference is None:
             return self.colours
-        return _moved(self.colours, _motion(layers, self.reference))
+        return _moved(self.colours, _motion(unpack(picture, factor, white), self.reference))
 
 
 def find_plate(pictures: Sequence[Float32]) -> Plate | None:

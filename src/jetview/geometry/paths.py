@@ -83,3 +83,9 @@ def walk(links: Links, extent: float, least_steps: int = 0) -> Paths:
         advance(np.flatnonzero((steps < least_steps) & no_gap[at]))
         record()
     return Paths(views, degrees, steps)
+
+
+def golden_places(count: int, size: int, first: float = 0) -> Indices:
+    """`count` places below `size`, perhaps repeated, that fall in with no period of a set's order."""
+    places: Indices = ((np.arange(count) + first) * 0.618034 % 1 * size).astype(int)
+    return places

@@ -20,7 +20,7 @@ def warnings_about(
     views: ViewSet, stored: Sequence[int], surface: Surface, verdict: Verdict
 ) -> tuple[str, ...]:
     warnings = []
-    psnr, gain = verdict.psnr.mean(), np.mean(verdict.psnr - verdict.cross_fade_psnr)
+    psnr, gain = verdict.psnr.mean(), verdict.gain
     poor = _POOR - _DOUBLE_STEP * (len(stored) > 0.9 * len(views))
     if psnr < poor or (gain < _LEAST_GAIN and psnr < _FINE):
         how = "poor" if gain >= _LEAST_GAIN else "hardly better than a cross-fade, or worse"

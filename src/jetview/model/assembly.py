@@ -16,7 +16,7 @@ from jetview.parallel import Workers
 from jetview.views.viewset import ViewSet
 
 _MOST_LINKS = 3  # on each side of a sample
-_RING_BASELINES, _BASELINES = (9.0,), (9.0, 16.0)  # degrees
+_RING_BASELINE, _BASELINES = 9.0, (9.0, 16.0)  # degrees
 
 
 class Assembler:
@@ -71,7 +71,7 @@ class Assembler:
             near = known[(ahead[known] > 0.01) & (ahead[known] <= WIDEST_BASELINE)]
             if not len(near):
                 continue
-            sides.append([int(near[np.abs(ahead[near] - b).argmin()]) for b in _RING_BASELINES])
+            sides.append(int(near[np.abs(ahead[near] - _RING_BASELINE).argmin()]))
             reach = min((ahead[s] for s in stored if ahead[s] > 0.01), default=np.inf)
             reach = min(reach, ahead[near].max())
             wanted = np.linspace(0, reach, _MOST_LINKS + 1)[1:, None]
@@ -79,7 +79,5 @@ class Assembler:
                 Link(int(v), float(turn[v]))
                 for v in np.unique(near[np.abs(ahead[near] - wanted).argmin(1)])
             ]
-        pairs = dict.fromkeys(zip(sides[0], sides[-1], strict=True)) if sides else {}
-        return tuple(v for pair in pairs for v in pair), tuple(
-            sorted(links, key=lambda link: link.degrees)
-        )
+        pair = (sides[0], sides[-1]) if sides else ()
+        return pair, tuple(sorted(links, key=lambda link: link.degrees))

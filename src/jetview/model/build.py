@@ -146,7 +146,7 @@ def _best_surface(
             samples=(),
             motions={},
             trust=SURFACE_ALONE,
-            extent=float(np.diff(capture.survey.moving, axis=0).max()),
+            extent=capture.survey.moving_extent,
             profile=encoder.profile,
             report=BuildReport(0, 0, 0, None, None),
         )
@@ -176,6 +176,6 @@ def _fewest_reaching(trial: Trial, quality: float, most: int) -> tuple[list[int]
 
 def _refuse_wrong_cameras(assembler: Assembler, verdict: Verdict) -> None:
     """Poor masks leave the photographs' own correspondences, but wrong cameras leave nothing."""
-    has_nothing = np.mean(verdict.psnr - verdict.cross_fade_psnr) < 1
+    has_nothing = verdict.gain < 1
     if assembler.empty.surface.doubt == NO_SOLID and has_nothing and not assembler.views.is_ring:
         raise InputError(f"{NO_SOLID}: check the views' angles, and their masks on a contact sheet")

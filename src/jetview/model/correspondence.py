@@ -41,7 +41,7 @@ class Matcher:
     def __init__(self, views: ViewSet, surface: Surface) -> None:
         capture, self._cameras, self._surface = views.capture, views.cameras, surface
         survey = capture.survey
-        extent = float(np.diff(survey.moving, axis=0).max())
+        extent = survey.moving_extent
         box = np.clip(
             survey.moving + _MARGIN * extent * np.array([[-1], [1]]), 0, capture.shape[::-1]
         )

@@ -19,7 +19,7 @@ Maps = list[tuple[Float32, Float32]]
 NO_SOLID = "the silhouettes share no solid"
 _POOR_SOLID = "no one solid has the views' silhouettes, so their masks or cameras are rough"
 _COARSE_SIDE, _SKIN_FACES = 48, 40_000
-PITCH = 0.8  # of the voxels, in the cutouts' pixels
+_PITCH = 0.8  # of the voxels, in the cutouts' pixels
 # The mean gap between hull and silhouettes, in pixels of an object up to _USUAL_EXTENT across, above
 # which masks or cameras are rough; the hull is not the object's shape; and it is no shape at all.
 _RAGGED, _DOUBTFUL, _HOPELESS, _USUAL_EXTENT = 0.3, 1.2, 4.0, 240
@@ -97,7 +97,7 @@ def bounding_grid(
     return Grid.around(
         low,
         high,
-        max(PITCH * pixel, np.cbrt(np.prod(high - low) / most_voxels), (high - low).max() / 500),
+        max(_PITCH * pixel, np.cbrt(np.prod(high - low) / most_voxels), (high - low).max() / 500),
     )
 
 

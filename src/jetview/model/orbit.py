@@ -11,13 +11,12 @@ from jetview.arrays import Float64, Indices
 from jetview.geometry.camera import Camera, angle_between, rotation_from_angles, wrap_degrees
 from jetview.geometry.pose import AngleMap, Pose
 from jetview.once import once
-from jetview.views.viewset import ViewSet
+from jetview.views.viewset import RING_SPREAD, ViewSet
 
 _INTRINSICS = ("scale", "principal", "offset", "distance")
 _WIDEST_GAP = (
     50  # degrees between two rows, or two views of a ring, across which views are still drawn
 )
-_RING_SPREAD = 2.0  # degrees of tilt within which views are one ring
 _FITTED_TILT_DOUBT = 6.0  # two fits of one ring can differ by this much
 _STEADY_ROLL = 20  # degrees within which a ring's cameras can be interpolated
 _CAMERA_SLACK = 25  # degrees by which a given camera may always lie beside the captured ones
@@ -71,7 +70,7 @@ class Orbit:
 
     @property
     def is_ring(self) -> bool:
-        return self.tilts[1] - self.tilts[0] < _RING_SPREAD
+        return self.tilts[1] - self.tilts[0] < RING_SPREAD
 
     @property
     def usual_tilt(self) -> float:
@@ -114,7 +113,7 @@ class Orbit:
         tilt = self.usual_tilt if tilt is None else check.number_within(tilt, "tilt", -90, 90)
         if self.is_ring:
             if tilt != self.stated_tilt and abs(tilt - self.usual_tilt) > (
-                _RING_SPREAD if self.frames is None else _FITTED_TILT_DOUBT
+                RING_SPREAD if self.frames is None else _FITTED_TILT_DOUBT
             ):
                 raise ValueError(
                     f"tilt {tilt:g} is outside the capture, one ring at tilt "

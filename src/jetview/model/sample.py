@@ -15,6 +15,7 @@ from jetview.model.codecs import opened
 from jetview.model.surface import Surface
 from jetview.pictures.colour import from_profile
 from jetview.pictures.filters import fill_in, least_around
+from jetview.pictures.layers import OPAQUE
 
 _BACKDROP_SIDE = 16
 _SHARPENING = 0.15  # blending views that are never quite aligned blurs by about this much
@@ -109,7 +110,7 @@ def _resized(image: Image.Image, zoom: float) -> Image.Image:
 
 def backdrop_of(whole: Float32, coverage: Float32) -> Bytes:
     """What is behind the object, coarsely. Alpha means that there is nothing."""
-    if whole[-1].min() < 0.999:
+    if whole[-1].min() < OPAQUE:
         return np.zeros((3, _BACKDROP_SIDE, _BACKDROP_SIDE), np.uint8)
     planes = map(Image.fromarray, whole * least_around(coverage == 0))
     small = np.array(

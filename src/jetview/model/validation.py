@@ -10,6 +10,7 @@ import numpy as np
 
 from jetview.arrays import Bools, Bytes, Float64
 from jetview.geometry.camera import Camera
+from jetview.geometry.paths import golden_places
 from jetview.model.assembly import Assembler
 from jetview.model.contents import SURFACE_ALONE, Contents, Trust
 from jetview.model.decoding import Decoder
@@ -37,6 +38,11 @@ class Verdict(NamedTuple):
     softness: float
     psnr: Float64  # of each checked view, over the object
     cross_fade_psnr: Float64
+
+    @property
+    def gain(self) -> float:
+        """The mean, in dB over the cross-fade."""
+        return float(np.mean(self.psnr - self.cross_fade_psnr))
 
 
 class _Check(NamedTuple):
@@ -108,11 +114,8 @@ class Validator:
             pool = np.array(stored)
         if not views.is_ring:
             return sorted(np.random.default_rng(0).permutation(pool)[:count].tolist())
-        # Golden-ratio steps do not fall in with the samples' spacing, or with an object's symmetry.
         pool = pool[np.argsort(views.pan[pool], kind="stable")]
-        places = dict.fromkeys(
-            ((np.arange(4 * len(pool)) + 0.3) * 0.618034 % 1 * len(pool)).astype(int)
-        )
+        places = dict.fromkeys(golden_places(4 * len(pool), len(pool), 0.3))
         return [int(pool[place]) for place in places][:count]
 
     def _without(self, contents: Contents, stored: Sequence[int], check: _Check) -> Contents:

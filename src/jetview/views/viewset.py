@@ -19,7 +19,7 @@ from jetview.once import once
 from jetview.pictures.frames import ArrayFrame, FileFrame, Frame
 from jetview.pictures.layers import as_picture
 
-_RING_SPREAD = 2.0  # degrees of tilt
+RING_SPREAD = 2.0  # degrees of tilt within which views are one ring
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +127,7 @@ class ViewSet:
         """Whether the views form one row, which need not go all the way round."""
         return bool(
             self.stated.tilt is None
-            or min(np.ptp(self.stated.tilt), np.ptp(self.tilt)) < _RING_SPREAD
+            or min(np.ptp(self.stated.tilt), np.ptp(self.tilt)) < RING_SPREAD
         )
 
     @property
