@@ -7,7 +7,7 @@ class Gather:
     """Patches at whole pixels, and one matrix product per scale, at the bank's tolerance."""
 
     def __init__(self, bank):
-        self.radii = bank.wavelets.radii(bank.tolerance)
+        self.radii = bank.wavelets.scale_radii(bank.tolerance)
         self.filters = []
         for scale, radius in enumerate(self.radii):
             own = bank.filters(radius)[:, ::-1, ::-1].reshape(bank.scales, bank.orientations, -1)[

@@ -2,7 +2,14 @@
 
 import numpy as np
 
-PAD_MODES = {"reflect": "symmetric", "constant": "constant", "wrap": "wrap"}
+PAD_MODES = {"reflect": "symmetric", "mirror": "reflect", "nearest": "edge"}
+
+
+def extended(image, pad, mode):
+    y, x = (PAD_MODES.get(own, own) for own in np.broadcast_to(mode, 2).tolist())
+    return np.pad(
+        np.pad(np.asarray(image, float), ((pad, pad), (0, 0)), y), ((0, 0), (pad, pad)), x
+    )
 
 
 def wave_vectors(bank):
@@ -25,7 +32,7 @@ def support(bank):
 def jets(bank, image, points, mode):
     r = support(bank)
     pad = r + int(np.abs(points).max(initial=0)) + 2
-    padded = np.pad(np.asarray(image, float), pad, PAD_MODES[mode])
+    padded = extended(image, pad, mode)
     rows = []
     for x, y in np.asarray(points, float):
         v, u = np.mgrid[round(y) - r : round(y) + r + 1, round(x) - r : round(x) + r + 1]
@@ -35,7 +42,7 @@ def jets(bank, image, points, mode):
 
 def transform(bank, image, mode):
     r = support(bank)
-    padded = np.pad(np.asarray(image, float), r, PAD_MODES[mode])
+    padded = extended(image, r, mode)
     y, x = np.mgrid[-r : r + 1, -r : r + 1]
     spectra = np.fft.fft2(psi(bank, x, y), padded.shape) * np.fft.fft2(padded)
     return np.fft.ifft2(spectra)[:, 2 * r :, 2 * r :].transpose(1, 2, 0)

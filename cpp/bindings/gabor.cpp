@@ -1,79 +1,80 @@
-// Transforms, jets, displacement and reconstruction.
-#include "bindings/arrays.h"
+// Jets, displacement and reconstruction.
+#include "bindings/images.h"
 #include "gabor/matching.h"
 #include "gabor/reconstructor.h"
 #include "gabor/responses.h"
+#include "gabor/wavelet_list.h"
 
 namespace jv {
 namespace {
 
-using Jets = Array<std::complex<float>>;
 using PlanHandle = std::shared_ptr<Plan>;
 
-const float* floats(const Jets& jets) { return reinterpret_cast<const float*>(jets.data()); }
-float* floats(Jets& jets) { return reinterpret_cast<float*>(jets.mutable_data()); }
-
-// The first image of an array with `dimensions` axes.
-Image as_image(const py::array& array, size_t dimensions, int border) {
-  require_shape(array, Shape(dimensions, kAny), "image");
-  const py::ssize_t height = array.shape(dimensions - 2), width = array.shape(dimensions - 1);
-  require_sides(height, width);
-  require(border >= 0 && border <= int(Border::kWrap), "unknown border");
-  return {array.data(), pixel_type(array), int(height), int(width), Border(border)};
-}
-
-// The floats of a dense output: complex64, or float32 for magnitudes.
-std::pair<float*, bool> dense_output(py::array& out, const Shape& shape) {
-  require_shape(out, shape, "out");
-  const bool magnitude = py::isinstance<Array<float>>(out);
-  if (!magnitude && !py::isinstance<Jets>(out))
-    throw py::type_error("out must be complex64 or float32");
-  return {static_cast<float*>(out.mutable_data()), magnitude};
-}
-
-void transform_images(const PlanHandle& plan, const py::array& images, int border, py::array out,
-                      int threads) {
-  const Image first = as_image(images, 3, border);
-  const Size count = images.shape(0);
-  const auto [data, magnitude] =
-      dense_output(out, {count, first.height, first.width, plan->bank().channels});
-  WithoutGil unlocked;
-  transform(plan, first, count, data, magnitude, threads);
-}
-
 std::vector<std::shared_ptr<Responses>> respond(const PlanHandle& plan, const py::array& images,
-                                                int border, int threads) {
-  const Image first = as_image(images, 3, border);
+                                                Borders borders, int threads) {
+  const Image first = first_image(images, borders);
   std::vector<std::shared_ptr<Responses>> all(images.shape(0));
   WithoutGil unlocked;
-  for_each_image(plan->bank(), first, all.size(), threads, [&](Size i, Image image, int inner) {
-    all[i] = std::make_shared<Responses>(plan, image, inner);
-  });
+  for_each_image(first, all.size(), analysis_cost(*plan, first), threads,
+                 [&](Size i, Image image, int inner) {
+                   all[i] = std::make_shared<Responses>(plan, image, inner);
+                 });
   return all;
 }
 
-// `points` is (1, N, 2) to share them among the images, or has a set for each.
-Jets jets_of(const PlanHandle& plan, const py::array& images, int border,
-             const Array<double>& points, const Responses* ready, int threads) {
-  const Image first = as_image(images, 3, border);
-  const Size count = images.shape(0), channels = plan->bank().channels;
+// `points` is (1, N, 2) to share them among the images, or has a set for each. Calls
+// sample(image, points, N, jets, threads).
+template <class Sample>
+Jets each_image_jets(const Image& first, Size count, const Array<double>& points, Size channels,
+                     double nanoseconds_each, int threads, Sample sample) {
   require_shape(points, {kAny, kAny, 2}, "points");
   require(points.shape(0) == 1 || points.shape(0) == count, "points do not fit the images");
-  require(!ready || &ready->plan() == plan.get(), "the responses come from another bank");
   const Size n = points.shape(1), step = points.shape(0) == 1 ? 0 : 2 * n;
   Jets jets({count, n, channels});
   float* out = floats(jets);
   {
     WithoutGil unlocked;
-    for_each_image(plan->bank(), first, count, threads, [&](Size i, Image image, int inner) {
-      jets_at(plan, image, ready, points.data() + i * step, n, out + i * n * 2 * channels, inner);
+    for_each_image(first, count, nanoseconds_each, threads, [&](Size i, Image image, int inner) {
+      sample(image, points.data() + i * step, n, out + i * n * 2 * channels, inner);
     });
   }
   return jets;
 }
 
+Jets jets_of(const PlanHandle& plan, const py::array& images, Borders borders,
+             const Array<double>& points, const Responses* ready, int threads) {
+  const Image first = first_image(images, borders);
+  require(!ready || &ready->plan() == plan.get(), "the responses come from another bank");
+  return each_image_jets(first, images.shape(0), points, plan->bank().channels,
+                         analysis_cost(*plan, first), threads,
+                         [&](Image image, const double* at, Size n, float* jets, int inner) {
+                           jets_at(plan, image, ready, at, n, jets, inner);
+                         });
+}
+
+// Each row of `shapes` has the floats of a Wavelet, and each of `radii` its x and y radius.
+WaveletList make_wavelet_list(const std::vector<std::array<float, 7>>& shapes,
+                              const std::vector<std::array<int, 2>>& radii, bool dc_free) {
+  require(shapes.size() == radii.size(), "each wavelet needs its radii");
+  std::vector<Wavelet> each;
+  for (const auto& [xx, xy, yy, kx, ky, re, im] : shapes)
+    each.push_back({xx, xy, yy, kx, ky, {re, im}, radii[each.size()][0], radii[each.size()][1]});
+  return {std::move(each), dc_free};
+}
+
+Jets summed_jets(const WaveletList& self, const py::array& images, Borders borders,
+                 const Array<double>& points, bool checked, int threads) {
+  const Image first = first_image(images, borders);
+  return each_image_jets(first, images.shape(0), points, self.channels(),
+                         self.nanoseconds() * points.size() / 2, threads,
+                         [&](Image image, const double* at, Size n, float* jets, int inner) {
+                           if (!checked && image.pixel >= Pixel::kFloat32) checked_mean(image);
+                           self.sum(image, at, n, jets, inner);
+                         });
+}
+
 py::tuple displacement_of(const PlanHandle& plan, const Jets& targets, const Jets& found,
-                          int threads) {
+                          float ridge, int threads) {
   require_shape(targets, {kAny, plan->bank().channels}, "target");
   const Size count = targets.shape(0);
   require_shape(found, {count, plan->bank().channels}, "found");
@@ -81,8 +82,8 @@ py::tuple displacement_of(const PlanHandle& plan, const Jets& targets, const Jet
   float *shift_data = shifts.mutable_data(), *conditioning_data = conditioning.mutable_data();
   {
     WithoutGil unlocked;
-    displace(plan->bank(), floats(targets), floats(found), count, shift_data, conditioning_data,
-             threads);
+    displace(plan->bank(), floats(targets), floats(found), count, ridge, shift_data,
+             conditioning_data, threads);
   }
   return py::make_tuple(shifts, conditioning);
 }
@@ -120,11 +121,11 @@ py::tuple match_in(const PlanHandle& plan, const std::vector<std::shared_ptr<Res
   return py::make_tuple(points, jets, agreement, conditioning, strength);
 }
 
-Reconstructor make_reconstructor(const PlanHandle& plan, const Array<double>& quadrant,
+Reconstructor make_reconstructor(const PlanHandle& plan, const Array<double>& duals,
                                  double radius) {
-  require_shape(quadrant, {2 * plan->bank().channels, kAny, kAny}, "quadrant");
-  require(quadrant.shape(1) == quadrant.shape(2), "quadrant must be square");
-  return {plan, quadrant.data(), int(quadrant.shape(1)), radius};
+  require_shape(duals, {2 * plan->bank().channels, kAny, kAny}, "duals");
+  require(duals.shape(1) == duals.shape(2), "duals must be square");
+  return {plan, duals.data(), int(duals.shape(1)), radius};
 }
 
 void reconstruct_into(const Reconstructor& self, const Array<double>& points, const Jets& jets,
@@ -154,20 +155,22 @@ void bind_gabor(py::module_& m) {
   py::class_<ScaleDesign>(m, "ScaleDesign")
       .def(py::init<double, double, int, int, std::vector<double>, std::vector<double>>(), "k"_a,
            "width"_a, "half_stride"_a, "patch_radius"_a, "envelope"_a, "polynomial"_a);
-  py::class_<Plan, PlanHandle>(m, "Plan").def(
-      py::init<const std::vector<ScaleDesign>&, int, double, bool>(), "scales"_a, "orientations"_a,
-      "dc"_a, "dc_free"_a);
+  py::class_<Plan, PlanHandle>(m, "Plan")
+      .def(py::init<const std::vector<ScaleDesign>&, int, double, bool>(), "scales"_a,
+           "orientations"_a, "dc"_a, "dc_free"_a)
+      .def(py::init<const std::vector<std::array<double, 2>>&>(), "wave_vectors"_a);
+  py::class_<WaveletList>(m, "WaveletList")
+      .def(py::init(&make_wavelet_list), "shapes"_a, "radii"_a, "dc_free"_a)
+      .def("jets", &summed_jets, "images"_a, "borders"_a, "points"_a, "checked"_a, "threads"_a);
   py::class_<Responses, std::shared_ptr<Responses>>(m, "Responses")
       .def_property_readonly("nbytes", &Responses::bytes);
   py::class_<Reconstructor>(m, "Reconstructor")
-      .def(py::init(&make_reconstructor), "plan"_a.none(false), "quadrant"_a, "radius"_a)
+      .def(py::init(&make_reconstructor), "plan"_a.none(false), "duals"_a, "radius"_a)
       .def("run", &reconstruct_into, "points"_a, "jets"_a, "out"_a.noconvert(), "threads"_a);
-  m.def("transform", &transform_images, "plan"_a.none(false), "images"_a, "border"_a,
-        "out"_a.noconvert(), "threads"_a);
-  m.def("respond", &respond, "plan"_a.none(false), "images"_a, "border"_a, "threads"_a);
-  m.def("jets", &jets_of, "plan"_a.none(false), "images"_a, "border"_a, "points"_a, "ready"_a,
+  m.def("respond", &respond, "plan"_a.none(false), "images"_a, "borders"_a, "threads"_a);
+  m.def("jets", &jets_of, "plan"_a.none(false), "images"_a, "borders"_a, "points"_a, "ready"_a,
         "threads"_a);
-  m.def("displacement", &displacement_of, "plan"_a.none(false), "targets"_a, "found"_a,
+  m.def("displacement", &displacement_of, "plan"_a.none(false), "targets"_a, "found"_a, "ridge"_a,
         "threads"_a);
   m.def("match", &match_in, "plan"_a.none(false), "views"_a, "view_of"_a, "guesses"_a, "targets"_a,
         "rounds"_a, "ridge"_a, "threads"_a);

@@ -12,12 +12,12 @@ namespace jv {
 constexpr Size kVerticesPerTask = 512;
 
 inline void displace(const Bank& bank, const float* targets, const float* found, Size count,
-                     float* shifts, float* conditioning, int threads) {
+                     float ridge, float* shifts, float* conditioning, int threads) {
   const Size row = 2 * bank.channels;
   parallel_chunks(count, kVerticesPerTask, useful_threads(threads, 0.3 * row * count),
                   [&](Size i, Size n) {
-                    kernels().displace(bank, targets + i * row, found + i * row, n, shifts + 2 * i,
-                                       conditioning + i);
+                    kernels().displace(bank, targets + i * row, found + i * row, n, ridge,
+                                       shifts + 2 * i, conditioning + i);
                   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "runtime/require.h"
 
@@ -53,19 +54,41 @@ std::vector<double> centred_wave(double k, int columns) {
 Plan::Plan(const std::vector<ScaleDesign>& scales, int orientations, double dc, bool dc_free) {
   require(!scales.empty() && orientations >= 1 && scales.size() * orientations <= kMaxChannels,
           "a bank has between 1 and 256 channels");
-  bank_.orientations = orientations;
+  orientations_ = orientations;
+  std::vector<std::array<double, 2>> waves;
   for (const ScaleDesign& scale : scales) {
     check(scale);
     require(bands_.empty() || scale.patch_radius >= bands_.back().patch_radius,
             "scales must run from fine to coarse");
     for (int m = 0; m < orientations; ++m) {
-      if (m % (kBandFloats / 2) == 0) bands_.push_back(make_band(scale, m, int(waves_.size()), dc));
+      if (m % (kBandFloats / 2) == 0) bands_.push_back(make_band(scale, m, int(waves.size()), dc));
       const double angle = kPi * m / orientations;
-      waves_.push_back(make_wave(scale.k * cos(angle), scale.k * sin(angle)));
+      waves.push_back({scale.k * cos(angle), scale.k * sin(angle)});
     }
   }
-  bank_ = {int(waves_.size()), orientations, int(bands_.size()), dc_free,
-           bands_.data(),      waves_.data()};
+  set_waves(waves);
+  bank_.band_count = int(bands_.size()), bank_.bands = bands_.data(), bank_.dc_free = dc_free;
+}
+
+Plan::Plan(const std::vector<std::array<double, 2>>& wave_vectors) { set_waves(wave_vectors); }
+
+void Plan::set_waves(const std::vector<std::array<double, 2>>& wave_vectors) {
+  const int channels = int(wave_vectors.size());
+  require(channels >= 1 && channels <= kMaxChannels, "a bank has between 1 and 256 channels");
+  std::vector<float> lengths;  // single precision makes those of one scale equal, or nearly
+  for (const auto& [x, y] : wave_vectors) {
+    require(std::hypot(x, y) < 1e3, "a wave vector is out of range");
+    waves_.push_back(make_wave(x, y)), lengths.push_back(float(std::hypot(x, y)));
+  }
+  coarse_first_.resize(channels);
+  std::iota(coarse_first_.begin(), coarse_first_.end(), 0);
+  std::stable_sort(coarse_first_.begin(), coarse_first_.end(),
+                   [&](int a, int b) { return lengths[a] < lengths[b]; });
+  for (int i = 1; i <= channels; ++i)
+    if (i == channels || lengths[coarse_first_[i]] > 1.0001f * lengths[coarse_first_[i - 1]])
+      scale_ends_.push_back(i);
+  bank_.channels = channels, bank_.waves = waves_.data(), bank_.scales = int(scale_ends_.size());
+  bank_.coarse_first = coarse_first_.data(), bank_.scale_ends = scale_ends_.data();
 }
 
 const float* Plan::keep(const std::vector<double>& table) {
@@ -73,7 +96,7 @@ const float* Plan::keep(const std::vector<double>& table) {
 }
 
 Band Plan::make_band(const ScaleDesign& scale, int first_orientation, int channel, double dc) {
-  const int orientations = bank_.orientations;
+  const int orientations = orientations_;
   Band band{};
   band.channel = channel;
   band.count = std::min(kBandFloats / 2, orientations - first_orientation);

@@ -19,10 +19,14 @@ struct Term {
 using Terms = std::array<std::array<std::vector<Term>, 2>, 2>;  // [odd in y][odd in x]
 
 // Real parts are even under a half turn and imaginary parts odd; orientation m mirrors into O - m.
-Terms fold(const Bank& bank) {
+// Without regular orientations, every float adds to every class.
+Terms fold(int channels, int orientations) {
   Terms terms;
-  for (int j = 0; j < bank.channels; ++j) {
-    const int m = j % bank.orientations, partner = j - m + bank.orientations - m;
+  for (int f = 0; !orientations && f < 2 * channels; ++f)
+    for (auto& classes : terms)
+      for (auto& own : classes) own.push_back({f, f, 0.5f, 1});
+  for (int j = 0; orientations && j < channels; ++j) {
+    const int m = j % orientations, partner = j - m + orientations - m;
     const int re = 2 * j, im = 2 * j + 1;
     if (m == 0 || partner == j) {
       terms[0][0].push_back({re, re, 0.5f, 1});
@@ -43,12 +47,13 @@ Terms fold(const Bank& bank) {
 
 }  // namespace
 
-Reconstructor::Reconstructor(std::shared_ptr<const Plan> plan, const double* quadrant, int side,
+Reconstructor::Reconstructor(std::shared_ptr<const Plan> plan, const double* duals, int full_side,
                              double radius)
     : plan_(std::move(plan)) {
-  require(radius > 0 && radius <= 1024 && side == int(radius + 0.5) + 1,
+  const int side = full_side / 2 + 1;
+  require(radius > 0 && radius <= 1024 && full_side == 2 * int(radius + 0.5) + 1,
           "the dual basis does not fit the radius");
-  const Terms terms = fold(plan_->bank());
+  const Terms terms = fold(plan_->bank().channels, plan_->orientations());
   std::vector<Term> ordered;
   for (const auto& [even, odd] : terms)
     for (size_t t = 0; t < even.size(); ++t) ordered.insert(ordered.end(), {even[t], odd[t]});
@@ -60,11 +65,16 @@ Reconstructor::Reconstructor(std::shared_ptr<const Plan> plan, const double* qua
   std::fill_n(values_.get(), floats, 0.0f);
   for (size_t i = 0; i < ordered.size(); ++i) {
     const Term& term = ordered[i];
+    const int x_sign = i % 2 ? -1 : 1, y_sign = i / 2 < terms[0][0].size() ? 1 : -1;
     sources_.insert(sources_.end(), {term.a, term.b});
     signs_.insert(signs_.end(), {term.weight, term.weight * term.sign});
     for (Size y = 0; y < side; ++y) {
       for (Size x = 0; x < side; ++x) {
-        const auto dual = [&](Size row) { return quadrant[(row * side + y) * side + x]; };
+        const auto dual = [&](Size f) {  // its part with this term's symmetry
+          const double* centre = duals + (f * full_side + side - 1) * full_side + side - 1;
+          const auto along = [&](Size row) { return centre[row + x] + x_sign * centre[row - x]; };
+          return (along(y * full_side) + y_sign * along(-y * full_side)) / 4;
+        };
         const Size square = (x / kBlock * blocks + y / kBlock) * term_count + Size(i / 2);
         values_[((square * kBlock + y % kBlock) * kBlock + x % kBlock) * 2 + i % 2] =
             float((dual(term.a) + term.sign * dual(term.b)) / 2);

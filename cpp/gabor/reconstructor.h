@@ -11,9 +11,9 @@ namespace jv {
 
 class Reconstructor {
  public:
-  // `quadrant` is [2 * channels][side][side]: the dual of each of a jet's floats at the offsets
-  // y, x >= 0 from its vertex, where side = floor(radius + 1/2) + 1.
-  Reconstructor(std::shared_ptr<const Plan> plan, const double* quadrant, int side, double radius);
+  // `duals` is [2 * channels][side][side]: the dual of each of a jet's floats around its
+  // vertex, where side = 2 floor(radius + 1/2) + 1.
+  Reconstructor(std::shared_ptr<const Plan> plan, const double* duals, int side, double radius);
 
   const Plan& plan() const { return *plan_; }
 

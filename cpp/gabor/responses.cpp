@@ -11,18 +11,6 @@ namespace jv {
 namespace {
 
 // Rough costs in nanoseconds. They pick a method and a thread count, so only their ratios matter.
-double analysis_cost(const Bank& bank, const Image& image) {
-  double cost = 0;
-  for (int b = 0; b < bank.band_count; ++b) {
-    const Band& band = bank.bands[b];
-    const double stride = band.half_stride / 2.0;
-    const double rows = image.height / stride + band.taps,
-                 columns = image.width / stride + band.taps;
-    cost += rows * (0.07 * image.width * (band.reach + 4) + 0.14 * columns * (band.reach + 12));
-  }
-  return cost;
-}
-
 double patch_cost(const Bank& bank) {
   double cost = 0;
   for (int b = 0; b < bank.band_count; ++b)
@@ -31,13 +19,6 @@ double patch_cost(const Bank& bank) {
 }
 
 double sample_cost(const Bank& bank) { return 10.0 * bank.band_count; }
-
-float checked_mean(const Image& image) {
-  float mean = 0;
-  require(kernels().survey(image, &mean),
-          "image holds NaN, infinity or values too large for float32");
-  return mean;
-}
 
 // The first node that a pixel coordinate reads; see make_stencil.
 int first_node(const Band& band, int pixel) {
@@ -53,10 +34,21 @@ void sum_patches(const Bank& bank, const Image& image, const double* points, Siz
       });
 }
 
-// Beyond this an output no longer stays in cache, and reading it before writing it is waste.
-constexpr Size kCachedOutputBytes = 12 << 20;
-
 }  // namespace
+
+double analysis_cost(const Plan& plan, const Image& image) {
+  const Bank& bank = plan.bank();
+  require(bank.band_count > 0, "this plan has only wave vectors");
+  double cost = 0;
+  for (int b = 0; b < bank.band_count; ++b) {
+    const Band& band = bank.bands[b];
+    const double stride = band.half_stride / 2.0;
+    const double rows = image.height / stride + band.taps,
+                 columns = image.width / stride + band.taps;
+    cost += rows * (0.07 * image.width * (band.reach + 4) + 0.14 * columns * (band.reach + 12));
+  }
+  return cost;
+}
 
 Responses::Responses(std::shared_ptr<const Plan> plan, const Image& image, int threads)
     : Responses(std::move(plan), image, checked_mean(image), 0, image.height, threads) {}
@@ -83,7 +75,7 @@ Responses::Responses(std::shared_ptr<const Plan> plan, const Image& image, float
   parallel_chunks(rows, 64, useful_threads(threads, 0.2 * rows * width_), [&](Size row, Size n) {
     kernels().fill_strips(image, strips, int(row), int(n));
   });
-  parallel_for(blocks.size(), useful_threads(threads, analysis_cost(bank, image)), [&](Size i) {
+  parallel_for(blocks.size(), useful_threads(threads, analysis_cost(*plan_, image)), [&](Size i) {
     const auto [band, row] = blocks[i];
     kernels().analyse(bank, band, image, strips, bands_[band], row);
   });
@@ -122,42 +114,30 @@ void Responses::sample(const double* points, Size count, float* jets, int thread
       });
 }
 
-void Responses::transform(const std::shared_ptr<const Plan>& plan, const Image& image,
-                          const DenseOutput& out, int threads) {
+Synthesiser::Synthesiser(std::shared_ptr<const Plan> plan) : plan_(std::move(plan)) {}
+
+double Synthesiser::nanoseconds(const Image& image) const {
+  return 1.5 * analysis_cost(*plan_, image);
+}
+
+void Synthesiser::visit(const Image& image, bool small, int threads,
+                        const TileVisitor& visitor) const {
   // A stripe's grids stay in cache between being written and being read.
-  constexpr int kStripeRows = 256;
-  const Bank& bank = plan->bank();
+  constexpr int kStripeRows = 256, kSmallColumns = 32;
   const float mean = checked_mean(image);
-  threads = useful_threads(threads, 1.5 * analysis_cost(bank, image));
-  const Size least = (image.height + kStripeRows - 1) / kStripeRows;
-  const Size stripes = std::min<Size>((least + threads - 1) / threads * threads, image.height);
+  threads = useful_threads(threads, nanoseconds(image));
+  const Size least = (image.height + kStripeRows - 1) / kStripeRows, multiple = small ? 1 : threads;
+  const Size stripes = std::min<Size>((least + multiple - 1) / multiple * multiple, image.height);
+  const int columns = small ? kSmallColumns : image.width;
   parallel_for(stripes, threads, [&](Size i) {
     const int top = int(image.height * i / stripes), bottom = int(image.height * (i + 1) / stripes);
-    const Responses stripe(plan, image, mean, top, bottom, 1);
-    kernels().synthesise(bank, stripe.grids(), {top, bottom, 0, image.width}, out);
-  });
-}
-
-void for_each_image(const Bank& bank, const Image& first, Size count, int threads,
-                    const std::function<void(Size, Image, int)>& task) {
-  constexpr Size kPixelBytes[] = {1, 2, 4, 8};
-  const Size bytes = Size(first.height) * first.width * kPixelBytes[int(first.pixel)];
-  const bool by_image = count >= threads;
-  const int outer = by_image ? useful_threads(threads, analysis_cost(bank, first) * count) : 1;
-  parallel_for(count, outer, [&](Size i) {
-    Image image = first;
-    image.data = static_cast<const char*>(first.data) + i * bytes;
-    task(i, image, by_image ? 1 : threads);
-  });
-}
-
-void transform(const std::shared_ptr<const Plan>& plan, const Image& first, Size count, float* out,
-               bool magnitude, int threads) {
-  const Bank& bank = plan->bank();
-  const Size floats = Size(first.height) * first.width * bank.channels * (magnitude ? 1 : 2);
-  const bool bypass_cache = count * floats * Size(sizeof(float)) > kCachedOutputBytes;
-  for_each_image(bank, first, count, threads, [&](Size i, Image image, int inner) {
-    Responses::transform(plan, image, {out + i * floats, magnitude, bypass_cache}, inner);
+    const Responses stripe(plan_, image, mean, top, bottom, 1);
+    for (int left = 0; left < image.width; left += columns) {
+      const Tile tile = {top, bottom, left, std::min(left + columns, image.width)};
+      visitor(tile, [&](const DenseOutput& out) {
+        kernels().synthesise(plan_->bank(), stripe.grids(), tile, out);
+      });
+    }
   });
 }
 
@@ -174,7 +154,7 @@ void jets_at(const std::shared_ptr<const Plan>& plan, const Image& image, const 
   std::optional<Responses> own;
   if (!ready) {
     const double inside = double(count - Size(outside.size()));
-    if (inside * (patch_cost(bank) - sample_cost(bank)) < analysis_cost(bank, image)) {
+    if (inside * (patch_cost(bank) - sample_cost(bank)) < analysis_cost(*plan, image)) {
       if (image.pixel >= Pixel::kFloat32) checked_mean(image);
       return sum_patches(bank, image, points, count, jets, threads);
     }

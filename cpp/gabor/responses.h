@@ -1,10 +1,10 @@
 // An image's Gabor responses on the decimated grids, and the threaded jobs that make and read them.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <vector>
 
+#include "gabor/dense.h"
 #include "gabor/plan.h"
 #include "runtime/memory.h"
 
@@ -22,10 +22,8 @@ class Responses {
   // Points outside [-1, width] x [-1, height] are moved to its edge.
   void sample(const double* points, Size count, float* jets, int threads) const;
 
-  static void transform(const std::shared_ptr<const Plan>& plan, const Image& image,
-                        const DenseOutput& out, int threads);
-
  private:
+  friend class Synthesiser;
   // Only the nodes that the pixel rows [top, bottom] read.
   Responses(std::shared_ptr<const Plan> plan, const Image& image, float mean, int top, int bottom,
             int threads);
@@ -38,17 +36,25 @@ class Responses {
   std::vector<Grid> bands_;
 };
 
-// The dense transform of `count` images that follow each other in memory, as do their outputs.
-void transform(const std::shared_ptr<const Plan>& plan, const Image& first, Size count, float* out,
-               bool magnitude, int threads);
+// The dense responses, interpolated from the grids.
+class Synthesiser : public DenseSource {
+ public:
+  explicit Synthesiser(std::shared_ptr<const Plan> plan);
+  int channels() const override { return plan_->bank().channels; }
+  bool gives(Part) const override { return true; }
+  double nanoseconds(const Image& image) const override;
+  void visit(const Image& image, bool small, int threads, const TileVisitor&) const override;
+
+ private:
+  std::shared_ptr<const Plan> plan_;
+};
+
+// Roughly, in nanoseconds. Throws std::invalid_argument if the plan has no bands.
+double analysis_cost(const Plan& plan, const Image& image);
 
 // Jets anywhere in the plane, by the grids or by direct sums, whichever is less work. `ready`, if
 // given, holds this image's responses.
 void jets_at(const std::shared_ptr<const Plan>& plan, const Image& image, const Responses* ready,
              const double* points, Size count, float* jets, int threads);
-
-// Runs task(index, image, threads for that image) over images that follow each other in memory.
-void for_each_image(const Bank& bank, const Image& first, Size count, int threads,
-                    const std::function<void(Size, Image, int)>& task);
 
 }  // namespace jv

@@ -108,7 +108,7 @@ void extend_planes(const Band& band, const Image& image, float offset, int first
                    int end, Planes planes) {
   const int plane_count = 1 + 2 * band.y_frequencies;
   Floats constant[1 + kBandFloats] = {};
-  if (image.border == Border::kConstant) {
+  if (image.border_x == Border::kConstant) {
     const Ints parity = ((lane_numbers() + first_row - band.margin) * band.half_stride) & 1;
     for (int p = 0; p < plane_count; p += p ? 2 : 1) {
       float gain[2] = {};
@@ -118,7 +118,7 @@ void extend_planes(const Band& band, const Image& image, float offset, int first
     }
   }
   for (int x = -padding; x < end; x = x == -1 ? image.width : x + 1) {
-    const int source = source_index(x, image.width, image.border);
+    const int source = source_index(x, image.width, image.border_x);
     *planes.at(0, x) = source < 0 ? constant[0] : *planes.at(0, source);
     for (int p = 1; p < plane_count; p += 2) {
       const Floats* from = source < 0 ? constant + p : planes.at(p, source);

@@ -22,15 +22,18 @@ Displacement solve(const Bank& bank, const JetBatch& target, const JetBatch& fou
   }
   Displacement d = {};
   Floats xx{}, xy{}, yy{};
-  for (int first = bank.channels - bank.orientations; first >= 0; first -= bank.orientations) {
-    for (int j = first; j < first + bank.orientations; ++j) {
+  for (int scale = 0, first = 0; scale < bank.scales; first = bank.scale_ends[scale++]) {
+    const int end = bank.scale_ends[scale];
+    for (int i = first; i < end; ++i) {
+      const int j = bank.coarse_first[i];
       const Wave& k = bank.waves[j];
       const Floats wx = weight[j] * k.x;
       xx += wx * k.x, xy += wx * k.y, yy += weight[j] * k.y * k.y;
     }
-    if (already_close && first > 0) continue;
+    if (already_close && end < bank.channels) continue;
     Floats fx{}, fy{};
-    for (int j = first; j < bank.channels; ++j) {
+    for (int i = 0; i < end; ++i) {
+      const int j = bank.coarse_first[i];
       const Wave& k = bank.waves[j];
       const Floats pull = weight[j] * wrap_turns(phase[j] - d.x * k.x - d.y * k.y);
       fx += pull * k.x, fy += pull * k.y;
@@ -45,15 +48,14 @@ Displacement solve(const Bank& bank, const JetBatch& target, const JetBatch& fou
   return d;
 }
 
-void displace(const Bank& bank, const float* targets, const float* found, Size count, float* shifts,
-              float* conditioning) {
-  constexpr float kRidge = 1e-5f;
+void displace(const Bank& bank, const float* targets, const float* found, Size count, float ridge,
+              float* shifts, float* conditioning) {
   JetBatch a, b;
   for (Size i = 0; i < count; i += kLanes) {
     const int n = int(lesser<Size>(kLanes, count - i));
     load_jets(bank.channels, targets + i * 2 * bank.channels, n, a);
     load_jets(bank.channels, found + i * 2 * bank.channels, n, b);
-    const Displacement d = solve(bank, a, b, kRidge, false);
+    const Displacement d = solve(bank, a, b, ridge, false);
     store_first(shifts + 2 * i, shuffle<lane::zipped<0>>(d.x, d.y), 2 * n);
     store_first(shifts + 2 * i + kLanes, shuffle<lane::zipped<1>>(d.x, d.y), 2 * n - kLanes);
     store_first(conditioning + i, d.conditioning, n);

@@ -17,8 +17,13 @@ namespace {
 #include "kernels/analysis.h"
 #include "kernels/jet_batch.h"
 #include "kernels/sampling.h"
+#include "kernels/row_writer.h"
 #include "kernels/synthesis.h"
 #include "kernels/patches.h"
+#include "kernels/fourier.h"
+#include "kernels/convolution.h"
+#include "kernels/wavelet_sums.h"
+#include "kernels/statistics.h"
 #include "kernels/displacement.h"
 #include "kernels/reconstruction.h"
 #include "kernels/unpacking.h"
@@ -36,7 +41,8 @@ namespace {
 
 extern const Kernels JV_ISA = {
     JV_NAME(JV_ISA), survey,           fill_strips,  analyse,       synthesise,
-    sample,          sum_patches,      displace,     match,         reconstruct,
+    sample,          sum_patches,      sum_wavelets, take_spectrum, convolve,
+    measure_moments, find_maxima,      displace,     match,         reconstruct,
     unpack,          measure_distance, judge_pixels, weigh_colours, draw_toy,
     draw_tile,       morph_tile,       match_depths, correct_flow,  best_place,
 };

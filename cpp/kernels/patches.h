@@ -154,7 +154,7 @@ Patch open_patch(const Bank& bank, const Image& image, const double* point, floa
   } else {
     with_pixels(image, [&](auto* pixels, float scale) {
       for (Size y = w.top; y < w.top + w.rows; ++y, spare += w.columns) {
-        const int row = source_index(y, image.height, image.border);
+        const int row = source_index(y, image.height, image.border_y);
         if (row < 0 || !w.fits_across(image)) {
           read_row(image, pixels, scale, y, w.left, w.columns, 0, [&](int i) { return spare + i; });
           continue;

@@ -5,10 +5,12 @@
 JV_INLINE int source_index(Size i, int n, Border border) {
   if (i >= 0 && i < n) return int(i);
   if (border == Border::kConstant) return -1;
-  const Size period = border == Border::kWrap ? n : 2 * Size(n);
+  if (border == Border::kNearest || n == 1) return i < 0 ? 0 : n - 1;
+  const int skipped = border == Border::kMirror;  // the edge is not repeated
+  const Size period = border == Border::kWrap ? n : 2 * Size(n - skipped);
   if (i < -period || i >= period) i %= period;
   if (i < 0) i += period;
-  return int(i < n ? i : period - 1 - i);
+  return int(i < n ? i : period - 1 + skipped - i);
 }
 
 // Calls f(pixels, scale), where scale brings integer types to [0, 1].
@@ -67,7 +69,7 @@ bool survey(const Image& image, float* mean) {
 template <class T> Floats gather_pixels(const Image& image, const T* row, Size left) {
   float values[kLanes];
   for (int j = 0; j < kLanes; ++j) {
-    const int column = source_index(left + j, image.width, image.border);
+    const int column = source_index(left + j, image.width, image.border_x);
     values[j] = column < 0 ? 0 : float(row[column]);
   }
   return load(values);
@@ -77,19 +79,19 @@ template <class T> Floats gather_pixels(const Image& image, const T* row, Size l
 template <class T, class Place>
 JV_INLINE void read_row(const Image& image, const T* pixels, float scale, Size y, Size left,
                         int count, float offset, Place place) {
-  const int source = source_index(y, image.height, image.border);
+  const int source = source_index(y, image.height, image.border_y);
   const T* row = pixels + Size(greater(source, 0)) * image.width;
   for (int i = 0; i < count; i += kLanes) {
     const Size x = left + i;
     Floats v{};
     if (source >= 0 && x >= 0 && x + kLanes <= image.width) {
       v = load_pixels(row + x);
-    } else if (source >= 0 && image.border != Border::kConstant) {
-      const int first = source_index(x, image.width, image.border);
-      const int last = source_index(x + kLanes - 1, image.width, image.border);
+    } else if (source >= 0 && image.border_x != Border::kConstant) {
+      const int first = source_index(x, image.width, image.border_x);
+      const int last = source_index(x + kLanes - 1, image.width, image.border_x);
       if (last - first == kLanes - 1) {
         v = load_pixels(row + first);
-      } else if (first - last == kLanes - 1) {
+      } else if (first - last == kLanes - 1 && image.border_x != Border::kWrap) {
         v = load_pixels(row + last);
         v = shuffle<lane::flipped<kLanes - 1>>(v, v);
       } else {

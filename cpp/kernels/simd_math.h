@@ -32,6 +32,9 @@ template <int N> JV_INLINE Floats horner(Floats x, const float* lowest_first) {
 struct Complex {  // one number per lane
   Floats re, im;
 };
+JV_INLINE Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
+JV_INLINE Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
+JV_INLINE Complex operator*(Complex a, float b) { return {a.re * b, a.im * b}; }
 JV_INLINE Complex operator*(Complex a, Complex b) {
   return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }

@@ -157,76 +157,51 @@ void synthesise_rows(const Band& band, const Grid& grid, Column& column, const P
   });
 }
 
-// Packs staged pixels to `count` floats each, in place. Returns their number of floats.
-JV_INLINE int pack_pixels(float* row, int pixels, int staged_floats, int channels, bool magnitude) {
+// Packs staged pixels to `out.floats` floats each, in place.
+JV_INLINE void pack_pixels(float* row, int pixels, int staged_floats, int channels, Part part) {
   if (staged_floats != 2 * channels)
     for (int x = 1; x < pixels; ++x)
       for (int f = 0; f < 2 * channels; f += kLanes)
         store_first(row + x * 2 * channels + f, load(row + x * staged_floats + f),
                     2 * channels - f);
-  if (!magnitude) return 2 * channels * pixels;
+  if (part == Part::kComplex) return;
   for (int j = 0; j < channels * pixels; j += kLanes) {
     const Floats a = load(row + 2 * j), b = load(row + 2 * j + kLanes);
-    store(row + j, square_root(norm({shuffle<lane::every_second<0>>(a, b),
-                                     shuffle<lane::every_second<1>>(a, b)})));
+    const Complex z = {shuffle<lane::every_second<0>>(a, b), shuffle<lane::every_second<1>>(a, b)};
+    store(row + j, part == Part::kReal ? z.re : square_root(norm(z)));
   }
-  return channels * pixels;
-}
-
-// Streams whole cache lines only. What is left of a line waits in `carry` for the next column;
-// `from` has room for it in front.
-JV_INLINE void stream_row(float* from, int count, float* to, float* carry, bool first, bool last) {
-  constexpr int kLine = 16;
-  const int behind = int(reinterpret_cast<uintptr_t>(to) / sizeof(float) % kLine);
-  int i = -behind;
-  if (!first) __builtin_memcpy(from - kLine, carry, kLine * sizeof(float));
-  else
-    for (i = 0; i < lesser(count, (kLine - behind) % kLine); ++i) to[i] = from[i];
-  for (; i + kLine <= count; i += kLine) JV_UNROLL
-  for (int j = 0; j < kLine; j += kLanes) stream(to + i + j, load(from + i + j));
-  if (!last) __builtin_memcpy(carry, from + count - kLine, kLine * sizeof(float));
-  else
-    for (; i < count; ++i) to[i] = from[i];
 }
 
 void synthesise(const Bank& bank, const Grids& grids, Tile tile, const DenseOutput& out) {
-  const int bands = bank.band_count, rows = round_up(tile.bottom - tile.top, kLanes);
-  const int pixel_floats = out.magnitude ? bank.channels : 2 * bank.channels;
+  const int bands = bank.band_count, height = tile.bottom - tile.top;
+  const int rows = round_up(height, kLanes), width = tile.right - tile.left;
   const int staged_floats = 2 * bank.bands[bands - 1].channel + kBandFloats;
-  const bool in_place = staged_floats == pixel_floats && !out.magnitude && !out.bypass_cache;
+  const bool in_place =
+      staged_floats == out.floats && out.part == Part::kComplex && !out.bypass_cache;
   const Scratch<PixelTaps> down(Size(bands) * rows);
   const Scratch<Column> columns(bands);
-  const Scratch<float> carries(Size(rows) * kBandFloats);
-  const Size out_row = Size(grids.width) * pixel_floats;
-  const Scratch<float> staging((kSpan + 3) * staged_floats);
-  __builtin_memset(staging, 0, (kSpan + 3) * staged_floats * sizeof(float));
-  float* const staged = staging + kBandFloats;
+  const RowWriter writer(out, height, kSpan * staged_floats);
   for (int b = 0; b < bands; ++b)
     make_pixel_taps(bank.bands[b], bank.waves + bank.bands[b].channel, true, tile.top, rows,
                     grids.height, down + b * rows);
 
-  for (int left = tile.left; left < tile.right; left += kSpan) {
-    const int pixels = lesser(kSpan, tile.right - left);
+  for (int x = 0; x < width; x += kSpan) {
+    const int pixels = lesser(kSpan, width - x);
     const bool direct = in_place && pixels == kSpan;
     for (int b = 0; b < bands; ++b) {
-      make_pixel_taps(bank.bands[b], bank.waves + bank.bands[b].channel, false, left, kSpan,
-                      grids.width, columns[b].across);
+      make_pixel_taps(bank.bands[b], bank.waves + bank.bands[b].channel, false, tile.left + x,
+                      kSpan, grids.width, columns[b].across);
       columns[b].next_row = down[b * rows].first;
     }
-    for (int r = 0, n; r < tile.bottom - tile.top; r += n) {
-      n = direct ? lesser(kRowsPerVisit, tile.bottom - tile.top - r) : 1;
-      float* to = out.data + (tile.top + r) * out_row + Size(left) * pixel_floats;
+    for (int r = 0, n; r < height; r += n) {
+      n = direct ? lesser(kRowsPerVisit, height - r) : 1;
+      float* to = direct ? out.data + r * out.row_floats + Size(x) * out.floats : writer.staged();
       for (int b = 0; b < bands; ++b)
         synthesise_rows(bank.bands[b], grids.bands[b], columns[b], down + b * rows + r, n,
-                        (direct ? to : staged) + 2 * bank.bands[b].channel, staged_floats, out_row);
+                        to + 2 * bank.bands[b].channel, staged_floats, out.row_floats);
       if (direct) continue;
-      const int count = pack_pixels(staged, pixels, staged_floats, bank.channels, out.magnitude);
-      if (out.bypass_cache)
-        stream_row(staged, count, to, carries + r * kBandFloats, left == tile.left,
-                   left + kSpan >= tile.right);
-      else
-        for (int f = 0; f < count; f += kLanes) store_first(to + f, load(staged + f), count - f);
+      pack_pixels(to, pixels, staged_floats, bank.channels, out.part);
+      writer.write(r, x, pixels, x + kSpan >= width);
     }
   }
-  finish_streaming();
 }

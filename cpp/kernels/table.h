@@ -14,13 +14,13 @@ void* acquire_memory(Size bytes);
 void release_memory(void* memory) noexcept;
 
 enum class Pixel { kUint8, kUint16, kFloat32, kFloat64 };
-enum class Border { kReflect, kConstant, kWrap };
+enum class Border { kReflect, kConstant, kWrap, kMirror, kNearest };
 
 struct Image {  // row-major and contiguous
   const void* data;
   Pixel pixel;
   int height, width;
-  Border border;
+  Border border_y, border_x;
 };
 
 constexpr int kBandFloats = 16;  // a band holds up to 8 complex channels of one scale
@@ -62,10 +62,37 @@ struct Wave {
 };
 
 struct Bank {
-  int channels, orientations, band_count;
+  int channels, band_count;  // there are no bands unless the wavelets are round and regular
   bool dc_free;
   const Band* bands;
   const Wave* waves;
+  int scales;
+  const int *coarse_first, *scale_ends;  // the channels by |k|, and where each scale ends in them
+};
+
+struct Wavelet {  // peak * exp(xx x^2 + xy x y + yy y^2 + 2 pi i (kx x + ky y)), on a rectangle
+  float xx, xy, yy, kx, ky, peak[2];
+  int radius_x, radius_y;
+};
+
+struct Wavelets {
+  const Wavelet* each;
+  int count;
+  bool dc_free;  // then the mean under each envelope is taken out of the picture
+};
+
+constexpr int kMostPasses = 3;
+
+struct Fourier {                           // along one axis; see fourier.h
+  int length, passes, radix[kMostPasses];  // radices are even, from 4 to 12, or 16
+  const float* twiddles;                   // [pass from the second][position][radix - 1][cos, sin]
+  const int *slot, *in_slot;               // where each input goes, and the reverse
+};
+
+struct Convolution {
+  Fourier down, across;
+  int radius_y, radius_x, filters;
+  const float* gains;  // the filters' spectra
 };
 
 // One band's responses with their carriers removed.
@@ -92,9 +119,32 @@ struct Tile {
   int top, bottom, left, right;
 };
 
-struct DenseOutput {
-  float* data;  // [height][width][channels], complex unless `magnitude`
-  bool magnitude, bypass_cache;
+enum class Part { kComplex, kMagnitude, kReal };
+
+struct DenseOutput {  // of one tile
+  float* data;        // [rows][columns][floats]
+  Size row_floats;
+  int floats;
+  Part part;
+  bool bypass_cache;
+};
+
+constexpr int kValuesSpare = 16;  // pixels, and floats, that may be read after the last value
+
+struct Values {
+  const float* data;  // [rows][columns][channels]
+  Size row_floats;
+  int rows, columns, channels;
+  const float* weights;  // null if all are 1
+  Size weights_stride;
+};
+
+struct Maxima {
+  const int* group_of;  // each channel's
+  const float* angle_of;
+  int groups;
+  Size width;
+  float *values, *angles;  // [rows][width][groups]
 };
 
 struct Matches {  // a row per vertex
@@ -242,8 +292,15 @@ struct Kernels {
   void (*synthesise)(const Bank&, const Grids&, Tile, const DenseOutput&);
   void (*sample)(const Bank&, const Grids&, const double* points, Size count, float* jets);
   void (*sum_patches)(const Bank&, const Image&, const double* points, Size count, float* jets);
-  void (*displace)(const Bank&, const float* targets, const float* found, Size count, float* shifts,
-                   float* conditioning);
+  void (*sum_wavelets)(const Wavelets&, const Image&, const double* points, Size count,
+                       float* jets);
+  void (*take_spectrum)(const Fourier& down, const Fourier& across, const float* real,
+                        const float* imaginary, float* work, float* spectrum);
+  void (*convolve)(const Convolution&, const Image&, float offset, Tile, const DenseOutput&);
+  float (*measure_moments)(const Values&, float* mean, float* variance);
+  void (*find_maxima)(const Values&, const Maxima&);
+  void (*displace)(const Bank&, const float* targets, const float* found, Size count, float ridge,
+                   float* shifts, float* conditioning);
   void (*match)(const Bank&, const Grids* views, const int32_t* view_of, const float* targets,
                 Size count, int rounds, float ridge, const Matches&);
   void (*reconstruct)(const Bank&, const DualBasis&, const double* points, const float* jets,

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from jetview.graphs.tracking import Tracks as Tracks
     from jetview.graphs.tracking import track as track
     from jetview.kernels.bank import GaborBank as GaborBank
+    from jetview.kernels.features import Features as Features
     from jetview.kernels.relative_error import relative_error as relative_error
     from jetview.kernels.responses import Responses as Responses
     from jetview.model.build import build_model as build_model
@@ -53,6 +54,7 @@ _EXPORTS = {
     "graphs.interpolation": "interpolate",
     "graphs.tracking": "Tracks track",
     "kernels.bank": "GaborBank",
+    "kernels.features": "Features",
     "kernels.responses": "Responses",
     "kernels.relative_error": "relative_error",
     "model.build": "build_model",

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import TypeAlias, overload
 
-from jetview.arrays import Array, Bytes, Float32, Float64, Indices, Jets
+from jetview.arrays import Array, Bytes, Complex128, Float32, Float64, Indices, Jets
 
 def supported_isas() -> list[str]: ...
 def select_isa(name: str) -> None: ...
@@ -19,6 +19,9 @@ class ScaleDesign:
     ) -> None: ...
 
 class Plan:
+    @overload
+    def __init__(self, wave_vectors: Sequence[Sequence[float]]) -> None: ...
+    @overload
     def __init__(
         self, scales: Sequence[ScaleDesign], orientations: int, dc: float, dc_free: bool
     ) -> None: ...
@@ -28,16 +31,53 @@ class Responses:
     def nbytes(self) -> int: ...
 
 class Reconstructor:
-    def __init__(self, plan: Plan, quadrant: Float64, radius: float) -> None: ...
+    def __init__(self, plan: Plan, duals: Float64, radius: float) -> None: ...
     def run(self, points: Float64, jets: Jets, out: Float32, threads: int) -> None: ...
 
-def transform(plan: Plan, images: Array, border: int, out: Array, threads: int) -> None: ...
-def respond(plan: Plan, images: Array, border: int, threads: int) -> list[Responses]: ...
+class WaveletList:
+    def __init__(
+        self, shapes: Sequence[Sequence[float]], radii: Sequence[Sequence[int]], dc_free: bool
+    ) -> None: ...
+    def jets(
+        self, images: Array, borders: Sequence[int], points: Float64, checked: bool, threads: int
+    ) -> Jets: ...
+
+class DenseSource:
+    def transform(
+        self, images: Array, borders: Sequence[int], part: int, out: Array, threads: int
+    ) -> None: ...
+    def features(
+        self,
+        images: Array,
+        borders: Sequence[int],
+        part: int,
+        weights: Float32 | None,
+        block: Sequence[int],
+        group_of: Sequence[int],
+        angle_of: Sequence[float],
+        threads: int,
+    ) -> tuple[Float32, Float32, Float32, Float32]: ...
+
+class Synthesiser(DenseSource):
+    def __init__(self, plan: Plan) -> None: ...
+
+class Convolver(DenseSource):
+    def __init__(
+        self, taps: Complex128, tile: Sequence[int], dc_free: bool, real: bool
+    ) -> None: ...
+
+def best_tile(image: Sequence[int], radius: Sequence[int], filters: int) -> list[int]: ...
+def respond(plan: Plan, images: Array, borders: Sequence[int], threads: int) -> list[Responses]: ...
 def jets(
-    plan: Plan, images: Array, border: int, points: Float64, ready: Responses | None, threads: int
+    plan: Plan,
+    images: Array,
+    borders: Sequence[int],
+    points: Float64,
+    ready: Responses | None,
+    threads: int,
 ) -> Jets: ...
 def displacement(
-    plan: Plan, targets: Jets, found: Jets, threads: int
+    plan: Plan, targets: Jets, found: Jets, ridge: float, threads: int
 ) -> tuple[Float32, Float32]: ...
 def match(
     plan: Plan,

@@ -97,8 +97,18 @@ def as_images(image: ArrayLike, name: str = "image") -> tuple[Array, tuple[int, 
     """(B, H, W), and the leading shape that B stands for."""
     array = pixels_of(image, name)
     check_image_shape(array.shape, name)
+    if array.dtype.kind == "i" or (array.dtype.kind == "u" and array.itemsize > 2):
+        array = array.astype(np.float32)  # without a white level, they count as they are
     array = plain(array, pixel_type(array.dtype, name))
     return array.reshape(-1, *array.shape[-2:]), array.shape[:-2]
+
+
+def as_image(image: ArrayLike, name: str = "image") -> Array:
+    images, lead = as_images(image, name)
+    if lead:
+        raise ValueError(f"{name} must have shape (H, W), got {(*lead, *images.shape[1:])}")
+    single: Array = images[0]
+    return single
 
 
 def as_points(points: ArrayLike, name: str = "points") -> Float64:
@@ -114,8 +124,10 @@ def as_points(points: ArrayLike, name: str = "points") -> Float64:
 
 
 def as_point_rows(points: ArrayLike, name: str = "points") -> Float64:
-    """(N, 2) finite float64."""
+    """(N, 2) finite float64, also from OpenCV's (N, 1, 2)."""
     array = as_points(points, name)
+    if array.shape[1:] == (1, 2):
+        array = array[:, 0]
     if array.ndim != 2:
         raise ValueError(f"{name} must be (x, y) rows of shape (N, 2), got {array.shape}")
     check_finite(array, name)

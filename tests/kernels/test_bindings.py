@@ -43,7 +43,7 @@ def every_isa(request):
     SEEDS,
     st.integers(1, 40),
     st.integers(1, 40),
-    st.integers(0, 2),
+    st.tuples(st.integers(0, 4), st.integers(0, 4)),
     points(1, 19),
     st.sampled_from("BHfd"),
 )
@@ -59,17 +59,18 @@ def test_jets_anywhere(seed, height, width, border, where, dtype):
 
 @given(SEEDS, st.integers(1, 30), points(21))
 def test_matching_anything_anywhere(seed, side, guesses):
-    views = _core.respond(PLAN, noise(seed, (2, side, 17), np.uint8), 1, 1)
+    views = _core.respond(PLAN, noise(seed, (2, side, 17), np.uint8), (1, 1), 1)
     index, targets = np.arange(21, dtype=np.int32) % 2, noise(seed, (21, 6), np.complex64)
     assert _core.match(PLAN, views, index, guesses, targets, 3, 1e-3, 1)[1].shape == (21, 6)
-    assert _core.displacement(PLAN, targets, targets[::-1].copy(), 1)[0].shape == (21, 2)
+    assert _core.displacement(PLAN, targets, targets[::-1].copy(), 1e-5, 1)[0].shape == (21, 2)
 
 
 @given(SEEDS, points(2, 23), st.integers(1, 40), st.integers(1, 40), st.floats(0.5, 20))
 def test_reconstructing_anywhere(seed, where, height, width, radius):
-    side = int(radius + 0.5) + 1
+    side = 2 * int(radius + 0.5) + 1
     guarded = np.full((4, height, width), 3, np.float32)
-    _core.Reconstructor(PLAN, np.ones((12, side, side)), radius).run(
+    plan = PLAN if seed % 2 else _core.Plan(BANK.wave_vectors.tolist())
+    _core.Reconstructor(plan, np.ones((12, side, side)), radius).run(
         where, noise(seed, (2, 23, 6), np.complex64), guarded[1:3], 2
     )
     assert (guarded[[0, 3]] == 3).all()
@@ -109,12 +110,31 @@ def test_any_design(half_stride, taps, reach, radius, orientations, side):
         noise(0, (1, side, 41 - side), np.uint8),
     )
     out = np.full((*image.shape, orientations), np.nan, np.complex64)
-    _core.transform(plan, image, side % 3, out, 1)
+    _core.Synthesiser(plan).transform(image, (side % 5, taps % 5), 0, out, 1)
     corners = np.array([[[-1.0, -1], [41 - side, side], [-5, 3]]])
     assert np.isfinite(out).all()
     assert np.isfinite(
-        _core.jets(plan, image, 0, corners, _core.respond(plan, image, 0, 1)[0], 1)
+        _core.jets(plan, image, (0, 0), corners, _core.respond(plan, image, (0, 0), 1)[0], 1)
     ).all()
+
+
+@given(
+    SEEDS, *[st.integers(1, 70)] * 2, *[st.integers(0, 20)] * 2, st.integers(1, 19), points(1, 3)
+)
+def test_any_filters(seed, height, width, x, y, channels, where):
+    image, borders, part = noise(seed, (1, height, width), np.uint8), (seed % 5, x % 5), 1 + y % 2
+    tile = _core.best_tile((height, width), (y, x), channels)
+    source = _core.Convolver(
+        np.ones((channels, 2 * y + 1, 2 * x + 1), complex), tile, True, part == 2
+    )
+    out = np.full((*image.shape, channels), np.nan, np.float32)
+    source.transform(image, borders, part, out, 2)
+    assert np.isfinite(out).all()
+    weights, groups = noise(seed, image.shape, np.float32), [j // 2 for j in range(channels)]
+    source.features(image, borders, part, weights, (x + 1, y + 1), groups, [0] * channels, 2)
+    sums = _core.WaveletList([(-1, 0, -1, 0.1, 0.2, 1, 0)] * 2, [(x, y), (y, x)], bool(seed % 2))
+    with suppress(ValueError):
+        assert np.isfinite(sums.jets(image, borders, where, False, 2)).all()
 
 
 @settings(max_examples=150)
@@ -126,12 +146,21 @@ def test_wrong_shapes_and_types_are_refused_or_harmless(data):
             ..., None
         ][..., 0]
 
-    number, ready = data.draw(st.integers(-2, 3)), _core.respond(PLAN, np.ones((1, 5, 5)), 0, 1)
+    number, ready = (
+        data.draw(st.integers(-2, 3)),
+        _core.respond(PLAN, np.ones((1, 5, 5)), (0, 0), 1),
+    )
+    source = _core.Synthesiser(PLAN)
     calls = [
-        lambda: _core.transform(PLAN, array(), number, array(), number),
-        lambda: _core.respond(PLAN, array(), number, number),
-        lambda: _core.jets(PLAN, array(), number, array(), ready[0], number),
-        lambda: _core.displacement(PLAN, array(), array(), number),
+        lambda: source.transform(array(), (0, number), number, array(), number),
+        lambda: source.features(
+            array(), (0, 0), number, array(), (number, 2), [number] * 6, [0] * 6, 1
+        ),
+        lambda: _core.Convolver(array(), (32, 16 * number), True, False),
+        lambda: _core.respond(_core.Plan([(1, 0)]), array(), (0, 0), 1),
+        lambda: _core.respond(PLAN, array(), (number, 0), number),
+        lambda: _core.jets(PLAN, array(), (0, number), array(), ready[0], number),
+        lambda: _core.displacement(PLAN, array(), array(), 1e-5, number),
         lambda: _core.match(PLAN, ready, array(), array(), array(), number, 1.0, number),
         lambda: _core.Reconstructor(PLAN, array(), number).run(array(), array(), array(), 1),
         lambda: _core.unpack(array(), number),
@@ -146,19 +175,19 @@ def test_wrong_shapes_and_types_are_refused_or_harmless(data):
 
 def test_mismatched_handles_are_refused():
     other, image = design_plan(jv.GaborBank().wavelets, 1e-3), np.ones((1, 5, 5))
-    foreign, own = _core.respond(other, image, 0, 1), _core.respond(PLAN, image, 0, 1)
+    foreign, own = _core.respond(other, image, (0, 0), 1), _core.respond(PLAN, image, (0, 0), 1)
     one = (np.zeros((1, 2)), np.zeros((1, 6), np.complex64), 1, 1.0, 1)
     for views, index in (
         (foreign, 0),
         ([None], 0),
         (own, 1),
         (own, -1),
-        (own + _core.respond(PLAN, image[:, 1:], 0, 1), 0),
+        (own + _core.respond(PLAN, image[:, 1:], (0, 0), 1), 0),
     ):
         with pytest.raises(ValueError, match=r"responses|range"):
             _core.match(PLAN, views, np.array([index], np.int32), *one)
     with pytest.raises(TypeError):
-        _core.respond(None, image, 0, 1)
+        _core.respond(None, image, (0, 0), 1)
 
 
 def lens(seed, wild):

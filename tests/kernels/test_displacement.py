@@ -3,6 +3,7 @@ import pytest
 from pictures import points_in, shifted, texture
 
 import jetview as jv
+from jetview.kernels.similarity import KINDS
 
 IMAGE = texture((96, 120))
 POINTS = points_in(IMAGE.shape, 77)
@@ -44,7 +45,7 @@ def test_flat_patches_and_straight_edges_are_finite_and_doubted(backend):
     assert confidence[0] == 0 and confidence[1] < 0.02 and confidence[2] > 0.4
 
 
-@pytest.mark.parametrize("kind", ["magnitude", "phase", "disparity", "canberra"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_similarities_ignore_contrast_and_broadcast(kind):
     bank = jv.GaborBank()
     jets = bank.jets(IMAGE, POINTS[:5])

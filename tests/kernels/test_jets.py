@@ -10,13 +10,22 @@ from pictures import points_in, texture
 import jetview as jv
 from jetview import _core
 
-MODES = ("reflect", "constant", "wrap")
+MODES = (
+    "reflect",
+    "constant",
+    "wrap",
+    "mirror",
+    "nearest",
+    ("wrap", "constant"),
+    ("constant", "mirror"),
+)
 BANKS = {
     "5x8": {"scales": 5},
     "6 orientations": {"orientations": 6},
     "sigma pi": {"sigma": np.pi},
     "13 orientations": {"scales": 2, "orientations": 13, "sigma": 4},
     "1 channel": {"scales": 1, "orientations": 1},
+    "Nyquist": {"scales": 2, "orientations": 3, "k_max": np.pi, "sigma": 2, "dc_free": False},
     "with dc": {"scales": 2, "orientations": 4, "sigma": 3.5, "dc_free": False},
 }
 
@@ -145,40 +154,9 @@ def test_agrees_with_bob(data, backend):
     # bob unwraps each scale only once, so a few pairs settle elsewhere.
     same = np.abs(bank.displacement(a, b) - bob["s4d8_disparity_yx"][:, ::-1]).max(1) < 0.02
     assert same[:40].mean() >= 0.9
-    np.testing.assert_allclose(
-        bank.similarity(a, b, "disparity")[same], bob["s4d8_sim_Disparity"][same], atol=2e-3
-    )
-
-
-def test_from_skimage_gives_its_filters():
-    filters = pytest.importorskip("skimage.filters")
-    bank, image = jv.GaborBank.from_skimage(0.2, orientations=4), texture((40, 50))
-    for m, ours in enumerate(np.moveaxis(bank.transform(image), -1, 0)):
-        real, imaginary = filters.gabor(image, 0.2, theta=np.pi * m / 4, n_stds=8)
-        assert reference.error(ours, real + 1j * imaginary) < 2e-4
-
-
-def test_from_opencv_gives_its_filters():
-    cv2 = pytest.importorskip("cv2")
-    bank, image = jv.GaborBank.from_opencv(4, 10, orientations=4), texture((60, 70))
-    for m, ours in enumerate(np.moveaxis(bank.transform(image), -1, 0)):
-        for psi in (0, np.pi / 2):
-            kernel = cv2.getGaborKernel((51, 51), 4, np.pi * m / 4, 10, 1, psi)
-            theirs = cv2.filter2D(image, -1, kernel, borderType=cv2.BORDER_REFLECT)
-            assert reference.error(2 * np.pi * 4**2 * (ours * np.exp(1j * psi)).real, theirs) < 2e-4
-
-
-@pytest.mark.parametrize("widths", [{"sigma_x": 3}, {"sigma_y": 2.5}, {"sigma_x": 4, "sigma_y": 4}])
-@pytest.mark.parametrize("mode", ["reflect", "constant", "wrap"])
-def test_from_skimage_leaves_the_other_width_with_the_bandwidth(widths, mode):
-    filters = pytest.importorskip("skimage.filters")
-    bank, image = jv.GaborBank.from_skimage(0.1, orientations=3, **widths), texture((40, 50))
-    pairs = [
-        filters.gabor(image, 0.1, np.pi * m / 3, n_stds=8, mode=mode, **widths) for m in range(3)
-    ]
-    theirs = np.stack([real + 1j * imaginary for real, imaginary in pairs], -1)
-    np.testing.assert_allclose(bank.transform(image, mode), theirs, atol=1e-5)
-    np.testing.assert_allclose(bank.jets(image, [(7, 30)], mode)[0], theirs[30, 7], atol=1e-5)
+    for kind in ("disparity", "phase_diff", "phase_diff_plus_canberra"):
+        theirs = bob[f"s4d8_sim_{kind.title().replace('_', '')}"]
+        np.testing.assert_allclose(bank.similarity(a, b, kind)[same], theirs[same], atol=2e-3)
 
 
 def test_elliptical_banks_sample_between_pixels_and_track():
@@ -190,8 +168,6 @@ def test_elliptical_banks_sample_between_pixels_and_track():
     np.testing.assert_allclose(tracks.points[1], points + np.array([2, 0]), atol=0.02)
 
 
-def test_errors_of_the_peers_constructors_quote_what_was_given():
-    with pytest.raises(ValueError, match=r"^sigma=2 with lambd=20 .* at least 4\.77$"):
-        jv.GaborBank.from_opencv(2, 20)
-    with pytest.raises(ValueError, match=r"^frequency=0\.1 with bandwidth=5 "):
-        jv.GaborBank.from_skimage(0.1, 5)
+@pytest.mark.parametrize("width", [6, 14, 30])
+def test_wrapping_is_not_mistaken_for_a_reflection(isa, width):
+    assert_matches_definition(jv.GaborBank(scales=1), texture((20, width), slope=0), "wrap")

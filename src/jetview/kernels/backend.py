@@ -1,16 +1,29 @@
 """What a backend provides. Arguments arrive checked; see `jetview.arguments`."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from jetview.arguments import one_of
 from jetview.arrays import Array, Float32, Float64, Indices, Jets
 
-MODES = ("reflect", "constant", "wrap")
+if TYPE_CHECKING:
+    from jetview.kernels.features import Features, Request
+
+# Both in the order of the core's numbers.
+MODES = ("reflect", "constant", "wrap", "mirror", "nearest")
+PARTS = ("complex", "magnitude", "real")
+RIDGE_OF_ONE_SOLVE = 1e-5  # of the trace; it keeps singular systems finite
+Mode: TypeAlias = str | tuple[str, str]  # for both axes, or for y and for x
 
 
-def border_mode(mode: Any) -> str:
+def border_mode(mode: Any) -> Mode:
+    if isinstance(mode, tuple | list) and len(mode) == 2:
+        return one_of(mode[0], "mode", MODES), one_of(mode[1], "mode", MODES)
     return one_of(mode, "mode", MODES)
+
+
+def axis_modes(mode: Mode) -> tuple[str, str]:
+    return (mode, mode) if isinstance(mode, str) else mode
 
 
 class Matches(NamedTuple):
@@ -22,13 +35,16 @@ class Matches(NamedTuple):
 
 
 class Backend(Protocol):
-    def transform(self, images: Array, mode: str, out: Array, threads: int) -> None:
-        """(B, H, W) into (B, H, W, C); a real `out` takes magnitudes."""
+    def transform(self, images: Array, mode: Mode, part: str, out: Array, threads: int) -> None:
+        """(B, H, W) into (B, H, W, C)."""
 
-    def respond(self, images: Array, mode: str, threads: int) -> Sequence[Any]:
+    def features(self, images: Array, mode: Mode, request: "Request", threads: int) -> "Features":
+        """Of (B, H, W); the moments always have axes for the blocks."""
+
+    def respond(self, images: Array, mode: Mode, threads: int) -> Sequence[Any]:
         """Each image's responses, in a form of the backend's own that has `nbytes`."""
 
-    def jets(self, images: Array, mode: str, points: Float64, ready: Any, threads: int) -> Jets:
+    def jets(self, images: Array, mode: Mode, points: Float64, ready: Any, threads: int) -> Jets:
         """(B, H, W) at (1 or B, N, 2). `ready` is None or the single image's responses."""
 
     def displacement(self, target: Jets, found: Jets, threads: int) -> tuple[Float32, Float32]:

@@ -1,7 +1,7 @@
 """`GaborBank`: checks arguments and hands them to a backend."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -9,23 +9,25 @@ import numpy as np
 
 from jetview import arguments as check
 from jetview.arrays import AnyArray, ArrayLike, Complex128, Float32, Float64, Jets
-from jetview.kernels import foreign, similarity
-from jetview.kernels.backend import Backend, border_mode
+from jetview.kernels import foreign, peers, similarity
+from jetview.kernels.backend import Backend, Mode, border_mode
+from jetview.kernels.features import Features, Request, checked_block, checked_weights
+from jetview.kernels.ladder import MAX_WIDTH, Ladder, regular_wavelets
 from jetview.kernels.memory import pooled
-from jetview.kernels.native import NativeBackend
+from jetview.kernels.native import native_backend
 from jetview.kernels.responses import Responses
-from jetview.kernels.wavelets import MAX_WIDTH, MIN_WIDTH, Wavelets, least_width
+from jetview.kernels.wavelets import MAX_EXTENT, Wavelet, Wavelets
 from jetview.once import once
 from jetview.threads import thread_count
 
 BACKENDS = ("native", "numpy")
-MAX_RADIUS = 128
+MAX_RADIUS = 128  # of a reconstruction
 
 
 @lru_cache(maxsize=32)
 def _backend(name: str, wavelets: Wavelets, tolerance: float) -> Any:
-    if name == "native" and wavelets.is_round:  # the native filters are separable
-        return NativeBackend(wavelets, tolerance)
+    if name == "native":
+        return native_backend(wavelets, tolerance)
     from jetview.kernels.numpy_backend import NumpyBackend
 
     return NumpyBackend(wavelets, tolerance)
@@ -56,53 +58,63 @@ class GaborBank:
     def __post_init__(self) -> None:
         check.number_within(self.tolerance, "tolerance", 1e-5, 1e-3)
         check.one_of(self.backend, "backend", BACKENDS)
-        self.wavelets  # noqa: B018 - making them checks the other fields
+        if not isinstance(self.wavelets, Ladder):  # making them checks the other fields
+            self.wavelets.check_size(self.tolerance)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
-    @classmethod
+    @staticmethod
     def from_skimage(
-        cls,
-        frequency: float,
-        bandwidth: float = 1,
-        sigma_x: float | None = None,
-        sigma_y: float | None = None,
+        frequency: ArrayLike,
+        bandwidth: ArrayLike = 1,
+        sigma_x: ArrayLike | None = None,
+        sigma_y: ArrayLike | None = None,
+        *,
+        theta: ArrayLike | None = None,
+        n_stds: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
         **options: Any,
     ) -> "GaborBank":
-        """The filters of `skimage.filters.gabor`; `frequency` is the finest scale's.
+        """The filters of `skimage.filters.gabor`, with its defaults: theta 0, n_stds 3, offset 0.
 
-        There is one scale unless `options`, which are those of the constructor, say otherwise.
+        Arguments broadcast, to one channel each; `n_stds=inf` leaves an envelope whole. `options`
+        are `tolerance`, `backend` and `dc_free`. With `orientations` or `scales` among them, the
+        result is instead a regular bank of whole envelopes, whose finest scale is this filter.
         """
-        k = 2 * math.pi * check.number_within(frequency, "frequency", 1e-4, 0.5)
-        octaves = 2 ** check.number_within(bandwidth, "bandwidth", 0.01, 10)
-        usual = math.sqrt(2 * math.log(2)) * (octaves + 1) / (octaves - 1) / k
-        along, across = (
-            usual if given is None else check.number_within(given, name, MIN_WIDTH, MAX_WIDTH)
-            for given, name in ((sigma_x, "sigma_x"), (sigma_y, "sigma_y"))
+        listing = {"theta": theta, "n_stds": n_stds, "offset": offset}
+        wavelets = peers.skimage_wavelets(
+            frequency=frequency,
+            bandwidth=bandwidth,
+            sigma_x=sigma_x,
+            sigma_y=sigma_y,
+            **_or_defaults(listing, theta=0, n_stds=3, offset=0),
         )
-        width = f"bandwidth={bandwidth:g}" if sigma_x is None else f"sigma_x={sigma_x:g}"
-        return cls._like_peer(
-            k, along, f"frequency={frequency:g} with {width}", {"aspect": across / along} | options
-        )
+        return _peer_bank(wavelets, listing, options, regular=False)
 
-    @classmethod
-    def from_opencv(cls, sigma: float, lambd: float, **options: Any) -> "GaborBank":
-        """The filters of `cv2.getGaborKernel` with gamma = 1, divided by 2 pi sigma^2."""
-        k = 2 * math.pi / check.number_within(lambd, "lambd", 2, 1e4)
-        width = check.number_within(sigma, "sigma", MIN_WIDTH, MAX_WIDTH)
-        return cls._like_peer(k, width, f"sigma={sigma:g} with lambd={lambd:g}", options)
+    @staticmethod
+    def from_opencv(
+        sigma: ArrayLike,
+        lambd: ArrayLike,
+        *,
+        theta: ArrayLike | None = None,
+        gamma: ArrayLike = 1,
+        psi: ArrayLike | None = None,
+        ksize: ArrayLike | None = None,
+        **options: Any,
+    ) -> "GaborBank":
+        """Filters whose real parts are `cv2.getGaborKernel`'s, with its defaults: psi pi / 2, and a
+        size of three deviations. `filter2D`'s default border is `mode="mirror"`.
 
-    @classmethod
-    def _like_peer(cls, k: float, width: float, given: str, options: dict[str, Any]) -> "GaborBank":
-        """The peers measure envelopes in pixels, so errors speak of those and of what was `given`."""
-        if width < (least := least_width(k)):
-            raise ValueError(
-                f"{given} gives an envelope with a deviation of {width:.3g} pixels; "
-                f"at this wavelength it must be at least {least:.3g}"
-            )
-        defaults: dict[str, Any] = {"scales": 1, "dc_free": False}
-        return cls(**(defaults | options), k_max=k, sigma=width * k)
+        Arguments broadcast, to one channel each; `ksize` is a side or a tuple (width, height).
+        `options` are `tolerance`, `backend` and `dc_free`. Without `theta`, `psi` and `ksize`, the
+        result is instead a regular bank of whole envelopes with an integral of 1.
+        """
+        listing = {"theta": theta, "psi": psi, "ksize": ksize}
+        own = _or_defaults(listing, theta=0, psi=math.pi / 2, ksize=0)
+        wavelets = peers.opencv_wavelets(sigma=sigma, lambd=lambd, gamma=gamma, **own)
+        regular = all(value is None for value in listing.values())
+        return _peer_bank(wavelets, listing, options, regular)
 
     @once
     def wavelets(self) -> Wavelets:
@@ -113,7 +125,9 @@ class GaborBank:
             check.number_within(getattr(self, n), n, -1e6, 1e6) for n in ("k_max", "ratio", "sigma")
         )
         aspect = check.number_within(self.aspect, "aspect", 1 / MAX_WIDTH, MAX_WIDTH)
-        return Wavelets(scales, orientations, k_max, ratio, sigma, bool(self.dc_free), aspect)
+        return regular_wavelets(
+            scales, orientations, k_max, ratio, sigma, aspect, bool(self.dc_free)
+        )
 
     @once
     def kernels(self) -> Backend:
@@ -133,65 +147,104 @@ class GaborBank:
     @property
     def reach(self) -> float:
         """The longest displacement that phases can tell: half the longest wavelength."""
-        return float(math.pi / self.wavelets.frequencies[-1])
+        return self.wavelets.reach
 
     def filters(self, radius: int | None = None) -> Complex128:
         """(channels, 2 radius + 1, 2 radius + 1): the wavelets themselves."""
         if radius is None:
-            radius = self.wavelets.radii(self.tolerance)[-1]
-        radius = check.whole_number(radius, "radius", 0, 2048)
-        return self.wavelets.on_square(np.arange(-radius, radius + 1.0))
+            radius = int(self.wavelets.radii(self.tolerance).max())
+        radius = check.whole_number(radius, "radius", 0, MAX_EXTENT)
+        return self.wavelets.taps((radius, radius))
 
     def transform(
         self,
         image: AnyArray,
-        mode: str = "reflect",
+        mode: Mode = "reflect",
         out: AnyArray | None = None,
         threads: int | None = None,
         magnitude: bool = False,
+        real: bool = False,
     ) -> AnyArray:
         """Every pixel's jet: (..., H, W) -> (..., H, W, channels) complex64.
 
-        With `magnitude`, only their absolute values, as float32.
+        With `magnitude` or `real`, only the absolute values or the real parts, as float32.
+        """
+        if magnitude and real:
+            raise ValueError("choose one of magnitude and real")
+        mode, threads = border_mode(mode), thread_count(threads)
+        part = "magnitude" if magnitude else "real" if real else "complex"
+        if foreign.on_gpu(image):
+            return self._transform_on_gpu(image, mode, part, out)
+        images, lead = check.as_images(foreign.fetched(image, "image"))
+        shape = (*lead, *images.shape[1:], self.channels)
+        dtype = np.complex64 if part == "complex" else np.float32
+        into = pooled(shape, dtype) if out is None else foreign.shared(out)
+        if out is not None:
+            check.check_out(into, shape, dtype, images)
+        rows = into.reshape(*images.shape, self.channels)
+        self.kernels.transform(images, mode, part, rows, threads)
+        return foreign.like(image, into) if out is None else out
+
+    def features(
+        self,
+        image: AnyArray,
+        mask: AnyArray | None = None,
+        block: int | tuple[int, int] | None = None,
+        mode: Mode = "reflect",
+        threads: int | None = None,
+        real: bool = False,
+        maxima: bool = False,
+    ) -> Features:
+        """Each channel's mean and variance over (..., H, W), without holding the dense responses.
+
+        They are of the magnitudes or, with `real`, of the real parts. `mask` weighs the pixels, and
+        `block` is the side or (height, width) of blocks that each get their own; those at the right
+        and bottom may be smaller. Where no pixel counts, they are NaN. `maxima` adds each pixel's
+        greatest value over the orientations.
         """
         mode, threads = border_mode(mode), thread_count(threads)
-        if foreign.is_foreign(image):
-            return self._transform_foreign(image, mode, out, threads, magnitude)
-        images, lead = check.as_images(image)
-        shape = (*lead, *images.shape[1:], self.channels)
-        dtype = np.float32 if magnitude else np.complex64
-        if out is None:
-            out = pooled(shape, dtype)
+        if on_gpu := foreign.on_gpu(image):
+            images, lead = foreign.device_images(image)
         else:
-            check.check_out(out, shape, dtype, images)
-        self.kernels.transform(images, mode, out.reshape(*images.shape, self.channels), threads)
-        return out
+            images, lead = check.as_images(foreign.fetched(image, "image"))
+        shape = (*lead, *images.shape[1:])
+        weights, sides = checked_weights(mask, shape), checked_block(block, shape)
+        request = Request("real" if real else "magnitude", weights, sides, bool(maxima))
+        found = (self._twin if on_gpu else self.kernels).features(images, mode, request, threads)
+        xp = foreign.namespace(image) if on_gpu else np
+        kept = -1 if block is None else 1
+        moments = (xp.reshape(m, (*lead, *m.shape[kept:])) for m in (found.mean, found.variance))
+        maps = (
+            xp.reshape(m, (*shape, m.shape[-1])) for m in (found.maxima, found.angles) if maxima
+        )
+        result: Features = foreign.like(image, Features(*moments, *maps))
+        return result
 
     def jets(
-        self, image: AnyArray, points: AnyArray, mode: str = "reflect", threads: int | None = None
+        self, image: AnyArray, points: AnyArray, mode: Mode = "reflect", threads: int | None = None
     ) -> AnyArray:
         """Jets at sub-pixel (x, y) points: (..., H, W) and (N, 2) -> (..., N, channels).
 
         Points of shape (..., N, 2) give each image of a batch its own.
         """
         mode, threads = border_mode(mode), thread_count(threads)
-        if foreign.is_foreign(image):
-            return self._jets_foreign(image, points, mode, threads)
-        images, lead = check.as_images(image)
-        rows = check.as_points(foreign.shared(points, "points"))
-        sets = rows.reshape(_point_sets(rows.shape, lead))
-        jets = self.kernels.jets(images, mode, sets, None, threads)
-        return jets.reshape(*lead, *jets.shape[1:])
+        if foreign.on_gpu(image):
+            return self._jets_on_gpu(image, points, mode)
+        images, lead = check.as_images(foreign.fetched(image, "image"))
+        rows = check.as_points(foreign.fetched(points, "points"))
+        jets = self.kernels.jets(
+            images, mode, rows.reshape(_point_sets(rows.shape, lead)), None, threads
+        )
+        return foreign.like(image, jets.reshape(*lead, *jets.shape[1:]))
 
     def responses(
-        self, image: ArrayLike, mode: str = "reflect", threads: int | None = None
+        self, image: AnyArray, mode: Mode = "reflect", threads: int | None = None
     ) -> Responses:
         """Transform one image once, to sample it many times."""
-        images, lead = check.as_images(image)
-        if lead:
-            raise ValueError(f"image must have shape (H, W), got {(*lead, *images.shape[1:])}")
-        return Responses(self, images[0].copy(), border_mode(mode), thread_count(threads))
+        own = check.as_image(foreign.fetched(image, "image")).copy()
+        return Responses(self, own, border_mode(mode), thread_count(threads), foreign.token(image))
 
+    @foreign.same_kind
     def displacement(
         self,
         target: ArrayLike,
@@ -210,18 +263,22 @@ class GaborBank:
         shifts = shifts.reshape(*a.shape[:-1], 2)
         if not return_confidence:
             return shifts
-        agreement = similarity.phase(a, self._moved(b, shifts))
+        agreement = similarity.phase(a, similarity.moved(b, shifts, self.wave_vectors))
         return shifts, np.maximum(agreement, 0) * conditioning.reshape(a.shape[:-1])
 
+    @foreign.same_kind
     def similarity(self, a: ArrayLike, b: ArrayLike, kind: str = "magnitude") -> Float32:
-        """(...,) for broadcast jets; `kind` is magnitude, phase, disparity or canberra."""
-        check.one_of(kind, "kind", similarity.KINDS)
-        first, second = self._jet_pair(a, b, "a", "b", expand=kind == "disparity")
-        if kind == "disparity":
-            return similarity.phase(first, self._moved(second, self.displacement(first, second)))
-        values: Float32 = getattr(similarity, kind)(first, second)
-        return values
+        """(...,) for broadcast jets.
 
+        `kind` is magnitude, phase, disparity, canberra, phase_diff or phase_diff_plus_canberra.
+        """
+        measure, aligned = similarity.KINDS[check.one_of(kind, "kind", tuple(similarity.KINDS))]
+        first, second = self._jet_pair(a, b, "a", "b", expand=aligned)
+        if aligned:
+            second = similarity.moved(second, self.displacement(first, second), self.wave_vectors)
+        return measure(first, second)
+
+    @foreign.same_kind
     def reconstruct(
         self,
         points: ArrayLike,
@@ -267,58 +324,87 @@ class GaborBank:
             ) from None
         return (np.array(first, order="C"), np.array(second, order="C")) if expand else pair
 
-    def _moved(self, jets: Jets, shifts: Float32) -> Jets:
-        angles = shifts @ self.wave_vectors.T.astype(np.float32)
-        turn = np.empty_like(jets)
-        turn.real, turn.imag = np.cos(angles), np.sin(angles)
-        turn *= jets
-        return turn
-
     @property
-    def _on_device(self) -> Any:
-        return _backend("numpy", self.wavelets, self.tolerance).arrays
+    def _twin(self) -> Any:
+        """The NumPy backend, whose code also runs on GPUs."""
+        return _backend("numpy", self.wavelets, self.tolerance)
 
-    def _transform_foreign(
-        self, image: AnyArray, mode: str, out: AnyArray | None, threads: int, magnitude: bool
-    ) -> AnyArray:
-        if foreign.on_cpu(image):
-            into = foreign.shared(out, "out")
-            result = foreign.through_numpy(
-                image, lambda own: self.transform(own, mode, into, threads, magnitude)
-            )
-            return result if out is None else out
-        check.check_image_shape(tuple(image.shape), "image")
+    def _transform_on_gpu(self, image: AnyArray, mode: Mode, part: str, out: AnyArray) -> AnyArray:
+        images, _ = foreign.device_images(image)
         xp, shape = foreign.namespace(image), (*image.shape, self.channels)
-        dtype = xp.float32 if magnitude else xp.complex64
+        dtype = xp.complex64 if part == "complex" else xp.float32
         if out is not None and (tuple(out.shape) != shape or out.dtype != dtype):
             raise ValueError(f"out must be {dtype} of shape {shape}")
-        dense = xp.reshape(self._on_device.transform(foreign.device_images(image), mode), shape)
-        result = xp.abs(dense) if magnitude else dense
+        result = xp.reshape(self._twin.dense(images, mode, part), shape)
         if out is None:
             return result
         out[...] = result
         return out
 
-    def _jets_foreign(self, image: AnyArray, points: AnyArray, mode: str, threads: int) -> AnyArray:
-        if foreign.on_cpu(image):
-            return foreign.through_numpy(image, lambda own: self.jets(own, points, mode, threads))
-        check.check_image_shape(tuple(image.shape), "image")
-        xp, lead = foreign.namespace(image), tuple(image.shape[:-2])
+    def _jets_on_gpu(self, image: AnyArray, points: AnyArray, mode: Mode) -> AnyArray:
+        xp, (images, lead) = foreign.namespace(image), foreign.device_images(image)
         rows = points if foreign.is_foreign(points) else check.as_points(points)
         rows = xp.asarray(rows, dtype=xp.float64, device=image.device)
         sets = xp.reshape(rows, _point_sets(tuple(rows.shape), lead))
-        jets = self._on_device.jets(foreign.device_images(image), mode, sets, None)
+        jets = self._twin.arrays.jets(images, mode, sets, None)
         return xp.reshape(jets, (*lead, *jets.shape[1:]))
+
+
+@dataclass(frozen=True, repr=False)
+class ListedBank(GaborBank):
+    """A wavelet of its own for each channel, as `from_skimage` and `from_opencv` make them.
+
+    A scale is a set of channels with one frequency and envelope, and `orientations` the size of the
+    largest. The other numbers of a regular bank mean nothing here.
+    """
+
+    listed: tuple[Wavelet, ...] = field(kw_only=True)
+
+    def __repr__(self) -> str:
+        return f"<GaborBank of {self.channels} listed wavelets, {self.backend} backend>"
+
+    @once
+    def wavelets(self) -> Wavelets:
+        return Wavelets(self.listed, bool(self.dc_free))
+
+
+def _or_defaults(given: dict[str, Any], **defaults: Any) -> dict[str, Any]:
+    return {name: defaults[name] if value is None else value for name, value in given.items()}
+
+
+def _peer_bank(
+    wavelets: tuple[Wavelet, ...], listing: dict[str, Any], options: dict[str, Any], regular: bool
+) -> GaborBank:
+    """`listing` has the arguments that only a list of wavelets can honour."""
+    options = {"dc_free": False} | options
+    ladder = sorted(options.keys() - {"dc_free", "tolerance", "backend"})
+    if not ladder and not (regular and len(wavelets) == 1):
+        sizes = np.bincount(Wavelets(wavelets, False).groups)
+        return ListedBank(len(sizes), int(sizes.max()), **options, listed=wavelets)
+    if len(wavelets) > 1 or any(value is not None for value in listing.values()):
+        raise TypeError(
+            f"{' and '.join(ladder)} cannot go with lists of values, or with {', '.join(listing)}"
+        )
+    k, _, along, across, *_ = wavelets[0]
+    options.setdefault("scales", 1)
+    return GaborBank(**options, k_max=k, sigma=along * k, aspect=across / along)
 
 
 _JOB_BANK = GaborBank(tolerance=1e-3)  # below the noise of 8-bit pictures
 
 
 def job_bank(bank: GaborBank | None) -> GaborBank:
+    if isinstance(bank, ListedBank):
+        raise ValueError(
+            "bank must have regular scales and orientations here, not a list of wavelets: "
+            "give from_skimage or from_opencv `orientations` in place of `theta`"
+        )
     return _JOB_BANK if bank is None else check.instance_of(bank, GaborBank, "bank")
 
 
 def _point_sets(shape: tuple[int, ...], lead: tuple[int, ...]) -> tuple[int, int, int]:
+    if not lead and shape[1:] == (1, 2):  # as OpenCV has them
+        return 1, shape[0], 2
     if len(shape) < 2 or shape[-1] != 2 or shape[:-2] not in ((), lead):
         each = f", or {(*lead, 'N', 2)} for a set per image" if lead else ""
         raise ValueError(f"points must have shape (N, 2){each}; got {shape}")

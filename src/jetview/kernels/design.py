@@ -16,7 +16,7 @@ import numpy as np
 
 from jetview import _core
 from jetview.arrays import Float64
-from jetview.kernels.wavelets import Wavelets
+from jetview.kernels.ladder import Ladder
 
 _TERMS = 8  # of the polynomials that give the weights
 _NODES = np.cos(np.pi * (np.arange(_TERMS) + 0.5) / _TERMS)  # 2 * fraction - 1
@@ -54,12 +54,15 @@ class _Interpolation(NamedTuple):
     error: float
 
 
-def design_plan(wavelets: Wavelets, tolerance: float) -> _core.Plan:
+def design_plan(wavelets: Ladder, tolerance: float) -> _core.Plan | None:
+    """None if an envelope is too narrow to reach this tolerance."""
     scales = []
     for k, width, radius in zip(
-        wavelets.frequencies, wavelets.widths, wavelets.radii(tolerance), strict=True
+        wavelets.frequencies, wavelets.widths, wavelets.scale_radii(tolerance), strict=True
     ):
         fit = _cheapest_interpolation(k, width, _INTERPOLATION_SHARE * tolerance)
+        if fit is None:
+            return None
         envelope = _shortest_envelope(k, fit.envelope, _TRUNCATION_SHARE * tolerance)
         polynomial = np.linalg.solve(np.vander(_NODES, increasing=True), fit.weights.T).T
         scales.append(
@@ -129,7 +132,7 @@ def _cost_per_pixel(taps: int, width: float, half_stride: int) -> float:
     return interpolation + vertical_pass + horizontal_pass
 
 
-def _cheapest_interpolation(k: float, width: float, allowed: float) -> _Interpolation:
+def _cheapest_interpolation(k: float, width: float, allowed: float) -> _Interpolation | None:
     """More taps allow a longer stride: sampling gets dearer, filtering cheaper."""
     best, least_cost = None, math.inf
     widest = max(1, int(2 * _WIDEST_STRIDE * width))
@@ -144,11 +147,6 @@ def _cheapest_interpolation(k: float, width: float, allowed: float) -> _Interpol
             if fit.error <= allowed:
                 best, least_cost = fit, cost
             promising = half_stride * (allowed / fit.error) ** (1 / (taps + 9))
-    if best is None:
-        raise ValueError(
-            f"an envelope only {width:.3g} pixels wide cannot reach this tolerance: "
-            "raise tolerance or sigma, or lower k_max"
-        )
     return best
 
 

@@ -8,11 +8,16 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from array_api_compat import array_namespace
 
-from jetview.arrays import Array, Float32, Float64, Indices, Jets
-from jetview.kernels.backend import Matches
-from jetview.kernels.numpy_elliptical import EllipticalTransform
-from jetview.kernels.numpy_transform import ArrayTransform, Dense, rotation
+from jetview.arrays import AnyArray, Array, Float32, Float64, Indices, Jets
+from jetview.kernels.array_tools import levels_of, rotation
+from jetview.kernels.backend import RIDGE_OF_ONE_SOLVE, Matches, Mode
+from jetview.kernels.features import Features, Request, summarise
+from jetview.kernels.ladder import Ladder
+from jetview.kernels.numpy_filters import FilterTransform
+from jetview.kernels.numpy_transform import Dense, LadderTransform
+from jetview.kernels.stepping import Unfiltered, match_in_steps
 from jetview.kernels.wavelets import Wavelets
 
 _TWO_PI = np.float32(2 * np.pi)
@@ -24,25 +29,38 @@ class NumpyBackend:
         self._wavelets = wavelets
         self._k = wavelets.wave_vectors.astype(np.float32)
         self._duals = lru_cache(maxsize=8)(self._make_duals)
-        kind = ArrayTransform if wavelets.is_round else EllipticalTransform
-        self.arrays = kind(wavelets, tolerance)
+        lengths = np.array([abs(wavelet.k) for wavelet in wavelets.each])
+        coarser = [np.flatnonzero(lengths <= k) for k in np.unique(lengths)[:-1]]
+        self._up_to_each_scale: list[Any] = [*coarser, slice(None)]
+        self._filters = FilterTransform(wavelets, tolerance)
+        self.arrays: Any = (
+            LadderTransform(wavelets, tolerance) if isinstance(wavelets, Ladder) else self._filters
+        )
 
-    def transform(self, images: Array, mode: str, out: Array, threads: int) -> None:
+    def transform(self, images: Array, mode: Mode, part: str, out: Array, threads: int) -> None:
         for image, result in zip(images, out, strict=True):
-            dense = self.arrays.transform(image[None], mode)[0]
-            result[...] = dense if np.iscomplexobj(out) else np.abs(dense)
+            result[...] = self.dense(image[None], mode, part)[0]
 
-    def respond(self, images: Array, mode: str, threads: int) -> Sequence[Dense]:
+    def dense(self, images: AnyArray, mode: Mode, part: str) -> AnyArray:
+        xp, dense = array_namespace(images), self.arrays.transform(images, mode)
+        return dense if part == "complex" else xp.real(dense) if part == "real" else xp.abs(dense)
+
+    def features(self, images: AnyArray, mode: Mode, request: Request, threads: int) -> Features:
+        return summarise(self._filters.planes(images, mode), self._wavelets, request)
+
+    def respond(self, images: Array, mode: Mode, threads: int) -> Sequence[Dense | Unfiltered]:
+        if self.arrays is self._filters:
+            return [Unfiltered(levels_of(image[None], mode, False), mode) for image in images]
         return [self.arrays.respond(image[None], mode) for image in images]
 
-    def jets(self, images: Array, mode: str, points: Float64, ready: Any, threads: int) -> Jets:
+    def jets(self, images: Array, mode: Mode, points: Float64, ready: Any, threads: int) -> Jets:
         out = np.empty((len(images), points.shape[1], len(self._k)), np.complex64)
         for i, image in enumerate(images):
             out[i] = self.arrays.jets(image[None], mode, points[None, i % len(points)], ready)[0]
         return out
 
     def displacement(self, target: Jets, found: Jets, threads: int) -> tuple[Float32, Float32]:
-        return self._solve(target, found, 1e-5, already_close=False)
+        return self._solve(target, found, RIDGE_OF_ONE_SOLVE, already_close=False)
 
     def _solve(
         self, target: Jets, found: Jets, ridge: float, already_close: bool
@@ -51,12 +69,11 @@ class NumpyBackend:
         weight, phase = np.abs(product), np.angle(product)
         moments = self._k[:, [0, 0, 1]] * self._k[:, [0, 1, 1]]
         shift = np.zeros((len(target), 2), np.float32)
-        firsts = range(0, len(self._k), self._wavelets.orientations)
-        for first in [0] if already_close else reversed(firsts):
-            k, w = self._k[first:], weight[:, first:]
-            residual = phase[:, first:] - shift @ k.T
+        for own in self._up_to_each_scale[-1 if already_close else 0 :]:
+            k, w = self._k[own], weight[:, own]
+            residual = phase[:, own] - shift @ k.T
             residual -= _TWO_PI * np.rint(residual / _TWO_PI)
-            sums = np.hstack([(w * residual) @ k, w @ moments[first:]]).T
+            sums = np.hstack([(w * residual) @ k, w @ moments[own]]).T
             trace = sums[2] + sums[4]
             fx, fy, xx, xy, yy = sums / np.where(trace > 1e-30, trace, np.inf)
             a, c = xx + ridge, yy + ridge
@@ -66,7 +83,7 @@ class NumpyBackend:
 
     def match(
         self,
-        views: Sequence[Dense],
+        views: Sequence[Dense | Unfiltered],
         view_of: Indices,
         guesses: Float64,
         targets: Jets,
@@ -74,25 +91,20 @@ class NumpyBackend:
         ridge: float,
         threads: int,
     ) -> Matches:
-        points, found = guesses.copy(), np.empty_like(targets)
-        members = {v: np.flatnonzero(view_of == v) for v in np.unique(view_of).tolist()}
-        for round_number in range(rounds):
-            for v, own in members.items():
-                corner = np.array(views[v].baseband.shape[2:0:-1]) - 2 * views[v].margin
-                points[own] = np.clip(points[own], -1, corner)
-                found[own] = self.arrays.sample(views[v], np.zeros_like(own), points[own])
-            shift, conditioning = self._solve(targets, found, ridge, round_number > 0)
-            points += shift
-        found *= rotation(shift @ self._k.T)
-        a, b = targets.view(np.float32), found.view(np.float32)
-        strength = np.sqrt(np.vecdot(b, b))
-        scale = np.sqrt(np.vecdot(a, a)) * strength
-        agreement = np.vecdot(a, b) / np.where(scale > 1e-30, scale, np.inf)
-        return Matches(points, found, agreement, conditioning, strength)
+        def sample(view: int, points: Float64) -> Any:
+            if isinstance(own := views[view], Unfiltered):
+                return self.jets(own.images, own.mode, points[None], None, threads)[0]
+            return self.arrays.sample(own, np.zeros(len(points), np.intp), points)
+
+        def solve(found: Jets, already_close: bool) -> tuple[Float32, Float32]:
+            return self._solve(targets, found, ridge, already_close)
+
+        k, shape = self._wavelets.wave_vectors, views[0].shape
+        return match_in_steps(sample, solve, k, shape, view_of, guesses, targets, rounds)
 
     def _make_duals(self, half_size: int) -> tuple[Float32, Indices]:
         steps = np.arange(-half_size, half_size + 1)
-        duals = self._wavelets.duals(steps.astype(np.float64)).astype(np.float32)
+        duals = self._wavelets.duals(half_size).astype(np.float32)
         return duals.reshape(len(duals), -1), steps
 
     def reconstruct(

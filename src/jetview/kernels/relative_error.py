@@ -6,11 +6,13 @@ import numpy as np
 
 from jetview import arguments as check
 from jetview.arrays import ArrayLike
+from jetview.kernels import foreign
 from jetview.kernels.bank import GaborBank, job_bank
 
 MAX_SHIFT = 64
 
 
+@foreign.same_kind
 def relative_error(
     a: ArrayLike, b: ArrayLike, max_shift: int = 2, bank: GaborBank | None = None
 ) -> Any:

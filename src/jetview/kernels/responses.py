@@ -7,7 +7,8 @@ import numpy as np
 
 from jetview import arguments as check
 from jetview.arrays import Array, ArrayLike, Bools, Float64, Indices, Jets
-from jetview.kernels.backend import Matches
+from jetview.kernels import foreign
+from jetview.kernels.backend import Matches, Mode
 from jetview.threads import thread_count
 
 if TYPE_CHECKING:
@@ -21,15 +22,17 @@ class Responses:
     """One image's responses, held at an eighth of the dense transform's size by the native backend.
 
     Make them with `GaborBank.responses`. The constructor neither checks nor copies the (H, W) image,
-    from which points outside it are summed.
+    from which points outside it are summed. Jets come in the library of the array `kind`.
     """
 
-    def __init__(self, bank: "GaborBank", image: Array, mode: str, threads: int = 1) -> None:
-        self.bank, self.image, self.mode = bank, image, mode
+    def __init__(
+        self, bank: "GaborBank", image: Array, mode: Mode, threads: int = 1, kind: Any = None
+    ) -> None:
+        self.bank, self.image, self.mode, self._kind = bank, image, mode, kind
         (self._ready,) = bank.kernels.respond(image[None], mode, threads)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Responses, (self.bank, self.image, self.mode)
+        return Responses, (self.bank, self.image, self.mode, 1, self._kind)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -39,13 +42,15 @@ class Responses:
     def nbytes(self) -> int:
         return int(self._ready.nbytes + self.image.nbytes)
 
+    @foreign.same_kind
     def jets(self, points: ArrayLike, threads: int | None = None) -> Jets:
         """(..., 2) -> (..., channels)."""
         rows = check.as_points(points)
         jets = self.bank.kernels.jets(
             self.image[None], self.mode, rows.reshape(1, -1, 2), self._ready, thread_count(threads)
         )
-        return jets.reshape(*rows.shape[:-1], self.bank.channels)
+        own: Jets = foreign.like(self._kind, jets.reshape(*rows.shape[:-1], self.bank.channels))
+        return own
 
     def contains(self, points: Float64) -> Bools:
         (height, width), (x, y) = self.shape, points.T

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from jetview.arrays import Array, Float32, Jets
-
-KINDS = ("magnitude", "phase", "disparity", "canberra")
+from jetview.arrays import Array, Float32, Float64, Jets
 
 
 def unit(vectors: Array) -> Float32:
@@ -33,3 +31,34 @@ def canberra(a: Jets, b: Jets) -> Float32:
     total = first + second
     values: Float32 = 1 - (np.abs(first - second) / np.where(total > 0, total, 1)).mean(-1)
     return values
+
+
+def phase_diff(a: Jets, b: Jets) -> Float32:
+    product = a * b.conj()
+    size = np.abs(product)
+    values: Float32 = (product.real / np.where(size > 0, size, 1)).mean(-1)
+    return values
+
+
+def phase_diff_plus_canberra(a: Jets, b: Jets) -> Float32:
+    return (phase_diff(a, b) + canberra(a, b)) / 2
+
+
+def moved(jets: Jets, shifts: Float32, wave_vectors: Float64) -> Jets:
+    """J(x + d) is about J(x) exp(i k.d)."""
+    angles = shifts @ wave_vectors.T.astype(np.float32)
+    turn = np.empty_like(jets)
+    turn.real, turn.imag = np.cos(angles), np.sin(angles)
+    turn *= jets
+    return turn
+
+
+# Each kind's function, and whether the displacement between the jets is removed first.
+KINDS = {
+    "magnitude": (magnitude, False),
+    "phase": (phase, False),
+    "disparity": (phase, True),
+    "canberra": (canberra, False),
+    "phase_diff": (phase_diff, True),
+    "phase_diff_plus_canberra": (phase_diff_plus_canberra, True),
+}

@@ -1,167 +1,155 @@
-"""The float64 definition of a bank's wavelets, which both backends are built from."""
+"""The float64 definition of any list of Gabor wavelets, which both backends are built from."""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from jetview.arrays import Complex128, Float64
+from jetview.arrays import Complex128, Float64, Indices
 from jetview.once import once
 
 MAX_CHANNELS = 256
-MIN_WIDTH, MAX_WIDTH = 1.0, 256.0
-MIN_SIGMA = 1.5
-# Envelope deviations that must separate a wave from its alias, so that a constant gives 0.
-_ALIAS_CLEARANCE = 5.2
+MAX_EXTENT = 2000  # pixels from the centre of a filter
+MAX_TAPS = 1 << 26  # channels times the area of the largest filter
+_EXACT = 1e-6  # the tolerance at which a wavelet counts as whole
+
+
+class Wavelet(NamedTuple):
+    """psi(u) = peak * exp(-(a / along)^2 / 2 - (b / across)^2 / 2) * (exp(i k a) - dc).
+
+    a and b are u's parts along and across `angle`. psi is 0 beyond `cut` pixels in x and in y.
+    """
+
+    k: float
+    angle: float
+    along: float
+    across: float
+    peak: complex
+    cut: tuple[float, float] = (math.inf, math.inf)
+
+    @property
+    def wave_vector(self) -> tuple[float, float]:
+        return self.k * math.cos(self.angle), self.k * math.sin(self.angle)
+
+    @property
+    def form(self) -> tuple[float, float, float]:
+        """The envelope is exp(xx x^2 + xy x y + yy y^2)."""
+        c, s = math.cos(self.angle), math.sin(self.angle)
+        a, b = -0.5 / self.along**2, -0.5 / self.across**2
+        return a * c * c + b * s * s, 2 * (a - b) * c * s, a * s * s + b * c * c
+
+    def radii(self, tolerance: float, dc_free: bool) -> tuple[int, int]:
+        """In x and y: `cut`, or less if the envelope has died down before."""
+        deviations = deviations_needed(abs(self.k) * self.along, tolerance, dc_free)
+        c, s = math.cos(self.angle), math.sin(self.angle)
+        across = min(self.across, 1e12)  # infinity times 0 is not a number
+        widths = math.hypot(self.along * c, across * s), math.hypot(self.along * s, across * c)
+        x, y = (
+            math.ceil(min(w * deviations, cut)) for w, cut in zip(widths, self.cut, strict=True)
+        )
+        return x, y
+
+    def taps(self, tolerance: float, dc_free: bool) -> Complex128:
+        """psi at the whole pixels within its radii. With `dc_free`, they sum to 0."""
+        x, y = (np.arange(-r, r + 1.0) for r in self.radii(tolerance, dc_free))
+        (xx, xy, yy), (kx, ky), y = self.form, self.wave_vector, y[:, None]
+        envelope = np.exp(xx * x * x + xy * x * y + yy * y * y)
+        values: Complex128 = envelope * (np.exp(1j * kx * x) * np.exp(1j * ky * y))
+        if dc_free:
+            values -= envelope * (values.sum() / envelope.sum())
+        return values * self.peak
+
+
+def deviations_needed(sigma: float, tolerance: float, dc_free: bool) -> float:
+    """Where an envelope with `sigma` radians of its wave to a deviation can be cut off."""
+    # The cut lets brightness leak in; more so with few waves under the envelope.
+    margin = 3 * max(1, 2 * math.pi / max(sigma, 1.5)) ** 2 * (1 if dc_free else 10)
+    return math.sqrt(2 * math.log(margin / tolerance))
 
 
 @dataclass(frozen=True)
 class Wavelets:
-    """psi_k(u) = gaussian(u; sigma / |k|) * (exp(i k.u) - dc), for every scale and orientation.
-
-    Across the wave, the envelope is `aspect` times as wide as along it.
-    """
-
-    scales: int
-    orientations: int
-    k_max: float
-    ratio: float
-    sigma: float
+    each: tuple[Wavelet, ...]
     dc_free: bool
-    aspect: float = 1.0
 
-    def __post_init__(self) -> None:
-        if self.channels > MAX_CHANNELS:
+    def check_size(self, tolerance: float) -> None:
+        x, y = self.radii(tolerance).max(0).tolist()
+        if max(x, y) > MAX_EXTENT or self.channels * (2 * x + 1) * (2 * y + 1) > MAX_TAPS:
             raise ValueError(
-                f"scales x orientations must be at most {MAX_CHANNELS}, got {self.channels}"
-            )
-        if not 0 < self.ratio < 1:
-            raise ValueError(
-                f"ratio, from one scale's |k| to the next, must be between 0 and 1, got {self.ratio}"
-            )
-        if not 0 < self.k_max <= math.pi:
-            raise ValueError(f"k_max must be above 0 and at most pi, got {self.k_max}")
-        if not self.sigma >= MIN_SIGMA:
-            raise ValueError(f"sigma must be at least {MIN_SIGMA}, got {self.sigma}")
-        narrowest, widest = self.widths[[0, -1]] * sorted([1, self.aspect])
-        if not (narrowest >= MIN_WIDTH and widest <= MAX_WIDTH):
-            raise ValueError(
-                f"envelopes (sigma / |k|) must be {MIN_WIDTH:g} to {MAX_WIDTH:g} pixels wide; "
-                f"these are {narrowest:.3g} to {widest:.3g}"
-            )
-        if self.widths[0] * (2 * math.pi - self.k_max) < _ALIAS_CLEARANCE:
-            raise ValueError(
-                f"with sigma = {self.sigma:.3g}, k_max = {self.k_max:.3g} is too close to the "
-                "pixel grid's limit and would alias: lower k_max or raise sigma"
+                f"{self.channels} filters of up to {2 * x + 1} x {2 * y + 1} pixels are too large: "
+                f"the limits are {2 * MAX_EXTENT + 1} a side and {MAX_TAPS >> 20} million taps"
             )
 
     @property
     def channels(self) -> int:
-        return self.scales * self.orientations
-
-    @property
-    def is_round(self) -> bool:
-        return self.aspect == 1
-
-    @property
-    def dc(self) -> float:
-        return math.exp(-(self.sigma**2) / 2) if self.dc_free else 0.0
-
-    def dc_matters(self, tolerance: float) -> bool:
-        """A picture's brightness can be several hundred times its responses."""
-        return self.dc > 1e-3 * tolerance
-
-    @once
-    def frequencies(self) -> Float64:
-        """|k| of each scale."""
-        return self.k_max * self.ratio ** np.arange(self.scales, dtype=np.float64)
-
-    @once
-    def widths(self) -> Float64:
-        """Each scale's envelope deviation, in pixels."""
-        return self.sigma / self.frequencies
+        return len(self.each)
 
     @once
     def wave_vectors(self) -> Float64:
         """(channels, 2): k as (x, y)."""
-        angles = np.pi * np.arange(self.orientations) / self.orientations
-        directions = np.column_stack([np.cos(angles), np.sin(angles)])
-        vectors: Float64 = np.multiply.outer(self.frequencies, directions).reshape(-1, 2)
+        vectors = np.array([wavelet.wave_vector for wavelet in self.each])
         vectors.flags.writeable = False
         return vectors
 
-    def radii(self, tolerance: float) -> list[int]:
-        """Where each scale's envelope can be cut off."""
-        # The cut lets brightness leak in; more so with few waves under the envelope.
-        margin = 3 * max(1, 2 * math.pi / self.sigma) ** 2 * (1 if self.dc_free else 10)
-        deviations = max(1, self.aspect) * math.sqrt(2 * math.log(margin / tolerance))
-        return [math.ceil(width * deviations) for width in self.widths]
+    @once
+    def groups(self) -> Indices:
+        """Each channel's scale. Those of one scale differ only in angle, cut and phase."""
+        numbers: dict[tuple[float, ...], int] = {}
+        return np.array(
+            [numbers.setdefault((w.k, w.along, w.across), len(numbers)) for w in self.each]
+        )
 
     @once
-    def envelope_forms(self) -> tuple[Float64, Float64]:
-        """Each channel's envelope is peak * exp(xx x^2 + xy x y + yy y^2): (channels, 3), and peaks."""
-        along = np.repeat(self.widths, self.orientations) ** -2.0
-        across = along / self.aspect**2
-        c, s = self.wave_vectors.T / np.repeat(self.frequencies, self.orientations)
-        terms = [
-            along * c * c + across * s * s,
-            2 * (along - across) * c * s,
-            along * s * s + across * c * c,
-        ]
-        return -0.5 * np.column_stack(terms), np.sqrt(along * across) / (2 * math.pi)
+    def reach(self) -> float:
+        return math.pi / min((abs(w.k) for w in self.each if w.k), default=math.pi)
 
-    def factors(self, offsets: Float64) -> tuple[Complex128, Complex128]:
-        """(2, channels, offsets) for x and for y: a round psi is the sum of the two outer products."""
-        widths = np.repeat(self.widths, self.orientations)[:, None]
-        envelope = gaussian(offsets, widths)
-        x, y = (envelope * np.exp(1j * np.outer(k, offsets)) for k in self.wave_vectors.T)
-        return np.stack([x, -self.dc * envelope]), np.stack([y, envelope])
+    def radii(self, tolerance: float) -> Indices:
+        """(channels, 2), as (x, y)."""
+        return np.array([wavelet.radii(tolerance, self.dc_free) for wavelet in self.each])
 
-    def on_square(self, offsets: Float64) -> Complex128:
-        """(channels, y, x): psi at these offsets along both axes."""
-        (forms, peaks), x, y = self.envelope_forms, offsets, offsets[:, None]
-        (xx, xy, yy), (kx, ky) = forms.T[..., None, None], self.wave_vectors.T[..., None, None]
-        envelope = peaks[:, None, None] * np.exp(xx * x * x + xy * x * y + yy * y * y)
-        values: Complex128 = envelope * (np.exp(1j * kx * x) * np.exp(1j * ky * y) - self.dc)
-        return values
+    def taps(self, radii: tuple[int, int], tolerance: float = _EXACT) -> Complex128:
+        """(channels, 2 y + 1, 2 x + 1): the wavelets, cropped or padded to these radii."""
+        x, y = radii
+        out = np.zeros((self.channels, 2 * y + 1, 2 * x + 1), np.complex128)
+        for wavelet, plane in zip(self.each, out, strict=True):
+            own = wavelet.taps(tolerance, self.dc_free)
+            rows, columns = np.minimum(own.shape, plane.shape) // 2
+            _centre(plane, rows, columns)[...] = _centre(own, rows, columns)
+        return out
 
-    def duals(self, offsets: Float64) -> Float64:
-        """(2 * channels, y, x): what each float of a jet adds at these offsets from its vertex."""
-        psi = self.on_square(-offsets)
-        rows = np.stack([psi.real, psi.imag], 1).reshape(2 * self.channels, -1)
-        duals: Float64 = self._inverse_gram @ rows
-        return duals.reshape(-1, len(offsets), len(offsets))
+    def duals(self, radius: int) -> Float64:
+        """(2 * channels, y, x): what each float of a jet adds around its vertex."""
+        psi = self.taps((radius, radius))[:, ::-1, ::-1]
+        duals: Float64 = self._inverse_gram @ _real_rows(psi)
+        return duals.reshape(-1, *psi.shape[1:])
 
     @once
     def _inverse_gram(self) -> Float64:
-        """Of the real and imaginary parts, which are orthogonal: one is even, the other odd."""
-        plain, conjugated = self._inner_products()
-        gram = np.zeros((2 * self.channels,) * 2)
-        gram[::2, ::2] = np.real(conjugated + plain) / 2
-        gram[1::2, 1::2] = np.real(conjugated - plain) / 2
         # Dense banks are redundant; dropping what they cannot resolve keeps noise from blowing up.
-        unit = np.outer(*[np.diag(gram) ** -0.5] * 2)
+        gram = self._gram()
+        energy = np.diag(gram)
+        pair = energy.reshape(-1, 2).sum(1).repeat(2)
+        unit = np.outer(*[np.where(energy > 1e-12 * pair, energy, np.inf) ** -0.5] * 2)
         inverse: Float64 = np.linalg.pinv(gram * unit, rcond=1e-4, hermitian=True) * unit
         return inverse
 
-    def _inner_products(self) -> tuple[Complex128, Complex128]:
-        """Of the wavelets with each other, and with each other's conjugates."""
-        radius = math.ceil(5 * self.widths[-1] * max(1, self.aspect))
-        offsets = np.arange(-radius, radius + 1.0)
-        if not self.is_round:
-            psi = self.on_square(offsets).reshape(self.channels, -1)
-            return psi @ psi.T, psi @ psi.conj().T
-        x, y = self.factors(offsets)
-        terms = [(a, b) for a in range(2) for b in range(2)]
-        plain = np.sum([(x[a] @ x[b].T) * (y[a] @ y[b].T) for a, b in terms], 0)
-        return plain, np.sum([(x[a] @ x[b].conj().T) * (y[a] @ y[b].conj().T) for a, b in terms], 0)
+    def _gram(self) -> Float64:
+        """Of the real and imaginary parts."""
+        x, y = self.radii(1e-3).max(0).tolist()
+        rows = _real_rows(self.taps((x, y)))
+        return rows @ rows.T
 
 
-def least_width(k: float) -> float:
-    """The narrowest envelope, in pixels, that a wave of this frequency may have."""
-    return max(MIN_WIDTH, MIN_SIGMA / k, _ALIAS_CLEARANCE / (2 * math.pi - k))
+def _real_rows(psi: Complex128) -> Float64:
+    return np.stack([psi.real, psi.imag], 1).reshape(2 * len(psi), -1)
 
 
-def gaussian(offsets: Float64, width: Float64 | float) -> Float64:
-    values: Float64 = np.exp(-0.5 * (offsets / width) ** 2) / (math.sqrt(2 * math.pi) * width)
-    return values
+def _centre(plane: Complex128, rows: int, columns: int) -> Complex128:
+    y, x = (side // 2 for side in plane.shape)
+    return plane[y - rows : y + rows + 1, x - columns : x + columns + 1]
+
+
+def check_channels(count: int, what: str) -> None:
+    if not 1 <= count <= MAX_CHANNELS:
+        raise ValueError(f"{what} must be from 1 to {MAX_CHANNELS}, got {count}")

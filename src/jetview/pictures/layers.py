@@ -6,6 +6,7 @@ from jetview import _core
 from jetview import arguments as check
 from jetview.arrays import Array, ArrayLike, Bytes, Float32, Float64
 from jetview.errors import InputError
+from jetview.kernels import foreign
 from jetview.pictures.colour import as_levels, split_alpha
 from jetview.pictures.files import check_pixel_count
 
@@ -64,6 +65,7 @@ def isolate(
     return layers
 
 
+@foreign.same_kind
 def segment(image: ArrayLike) -> Float32:
     """(H, W): how much of each pixel the object covers, from 0 to 1.
 
@@ -74,6 +76,7 @@ def segment(image: ArrayLike) -> Float32:
     return coverage
 
 
+@foreign.same_kind
 def to_grey(image: ArrayLike) -> Float32:
     """(H, W) float32 luma of a grey or colour picture; alpha puts it on black."""
     return grey(unpack(as_picture(image)))
