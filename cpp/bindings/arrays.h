@@ -70,6 +70,7 @@ void bind_pictures(py::module_& m);
 void bind_drawing(py::module_& m);
 void bind_shapes(py::module_& m);
 void bind_matching(py::module_& m);
+void bind_tracking(py::module_& m);
 void bind_search(py::module_& m);
 
 }  // namespace jv

@@ -19,5 +19,6 @@ PYBIND11_MODULE(_core, m) {
   jv::bind_drawing(m);
   jv::bind_shapes(m);
   jv::bind_matching(m);
+  jv::bind_tracking(m);
   jv::bind_search(m);
 }

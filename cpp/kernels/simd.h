@@ -146,16 +146,18 @@ template <int Block> JV_INLINE void swap_blocks(Floats (&rows)[kLanes]) {
   }
 }
 
-JV_INLINE void transpose(Floats (&rows)[kLanes]) {
+// Transposes each square of 4 x 4 floats in four vectors.
+JV_INLINE void transpose_fours(Floats* r) {
   constexpr auto low = lane::zipped_in_fours<0>, high = lane::zipped_in_fours<1>;
+  const Floats a = shuffle<low>(r[0], r[2]), b = shuffle<high>(r[0], r[2]);
+  const Floats c = shuffle<low>(r[1], r[3]), d = shuffle<high>(r[1], r[3]);
+  r[0] = shuffle<low>(a, c), r[1] = shuffle<high>(a, c);
+  r[2] = shuffle<low>(b, d), r[3] = shuffle<high>(b, d);
+}
+
+JV_INLINE void transpose(Floats (&rows)[kLanes]) {
   JV_UNROLL
-  for (int i = 0; i < kLanes; i += 4) {
-    Floats* r = rows + i;
-    const Floats a = shuffle<low>(r[0], r[2]), b = shuffle<high>(r[0], r[2]);
-    const Floats c = shuffle<low>(r[1], r[3]), d = shuffle<high>(r[1], r[3]);
-    r[0] = shuffle<low>(a, c), r[1] = shuffle<high>(a, c);
-    r[2] = shuffle<low>(b, d), r[3] = shuffle<high>(b, d);
-  }
+  for (int i = 0; i < kLanes; i += 4) transpose_fours(rows + i);
   swap_blocks<4>(rows);
 }
 

@@ -279,6 +279,51 @@ struct Stereo {
   StereoCosts costs;
 };
 
+constexpr int kPlaneMargin = 32;
+
+struct Plane {  // its edges are continued for kPlaneMargin pixels
+  float* origin;
+  Size stride;
+  int height, width;
+};
+
+struct Pose {  // of a point in a frame
+  double x, y;
+  float xx, xy, yx, yy;  // the linear map from where it started
+  float gain;            // of its contrast
+};
+
+constexpr float kMostGainChange = 5;  // from one frame to the next
+constexpr int kNearSide = 16, kWideSide = 32, kWideArea = kWideSide * kWideSide;
+
+struct alignas(64) Subset {  // see subsets.h
+  float value[kWideArea], dx[kWideArea], dy[kWideArea], weight[kWideArea];
+  int side;
+  float total_weight, xx, xy, yy;  // the structure tensor is a weighted mean
+};
+
+struct alignas(64) Comparison {
+  float residual[kWideArea];
+  float weight[kWideArea],
+      trust[kWideArea];  // 0 outside the frame; and less where residuals are large
+  float inside;          // the share of the subset's weight
+  float gain, variance, mean_square, pull_x,
+      pull_y;  // under the trust; a pull is residual times slope
+};
+
+struct NormalSums {      // of the trust times:
+  float products[3][6];  // dx dx, dx dy and dy dy; by 1, x, y, x^2, x y and y^2
+  float slopes[2][3];    // dx and dy; by 1, x and y
+  float pulls[2][3];     // the same, times the residual
+  float weight, residual;
+};
+
+struct Residues {    // mean squares of the residual
+  float core, all;   // close to the point, on pixels like its own; and over the subset
+  float core_slope;  // of the subset's slope, where `core` is taken
+  float noise;       // the variance of white noise that is as rough as the residual
+};
+
 constexpr int kVoteBlock = 256;
 struct Vote {
   int32_t score, place;
@@ -315,6 +360,13 @@ struct Kernels {
   void (*match_depths)(const Stereo&, float* depths);
   void (*correct_flow)(const Texture& own, const Texture& other, const float* places,
                        float stiffness, int warps, float* correction, float* mismatch);
+  float (*fill_plane)(const Image&, const Plane&);
+  void (*halve_plane)(const Plane& whole, const Plane& half);
+  void (*cut_subset)(const float* centre, Size stride, Tile inside, int side, Subset&);
+  void (*compare_subset)(const Subset&, const Plane&, Pose, bool keep_trust, Comparison&);
+  void (*withdraw_trust)(const Subset&, float squared_width, Comparison&);
+  void (*sum_normal_equations)(const Subset&, const Comparison&, NormalSums&);
+  Residues (*measure_residues)(const Subset&, const Comparison&);
   Vote (*best_place)(const uint16_t* maps, const int32_t* offsets, Size vertices, Size count);
 };
 

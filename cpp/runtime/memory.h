@@ -16,4 +16,8 @@ template <class T> Buffer<T> make_buffer(Size count) {
   return Buffer<T>(static_cast<T*>(acquire_memory(count * Size(sizeof(T)))));
 }
 
+template <class T> std::shared_ptr<T[]> make_shared_buffer(Size count) {
+  return {make_buffer<T>(count).release(), ReleaseMemory()};
+}
+
 }  // namespace jv

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from jetview.geometry.camera import Camera as Camera
     from jetview.graphs.graph import Graph as Graph
     from jetview.graphs.interpolation import interpolate as interpolate
+    from jetview.graphs.tracking import Tracker as Tracker
     from jetview.graphs.tracking import Tracks as Tracks
     from jetview.graphs.tracking import track as track
     from jetview.kernels.bank import GaborBank as GaborBank
@@ -52,7 +53,7 @@ _EXPORTS = {
     "geometry.camera": "Camera",
     "graphs.graph": "Graph",
     "graphs.interpolation": "interpolate",
-    "graphs.tracking": "Tracks track",
+    "graphs.tracking": "Tracker Tracks track",
     "kernels.bank": "GaborBank",
     "kernels.features": "Features",
     "kernels.responses": "Responses",

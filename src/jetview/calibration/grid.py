@@ -23,7 +23,7 @@ from jetview.errors import InputError
 from jetview.geometry.camera import Camera, wrap_degrees
 from jetview.geometry.paths import golden_places, neighbours
 from jetview.geometry.pose import AngleMap
-from jetview.graphs.tracker import LONGEST_TURN
+from jetview.graphs.vertex_tracker import LONGEST_TURN
 
 _QUICK_PATHS, _PATHS, _PATH_LENGTH = 4, 24, 4
 _STEP = 8  # degrees between the views of a path, where the set has them

@@ -10,7 +10,7 @@ from jetview.capture.backdrop_motion import STILL, backdrop_motion, magnified, m
 from jetview.capture.capture import Capture, reduction_at_most
 from jetview.geometry.window import Window
 from jetview.graphs.search import disc_offsets
-from jetview.graphs.tracker import VertexTracker
+from jetview.graphs.vertex_tracker import VertexTracker
 from jetview.kernels.bank import GaborBank, job_bank
 from jetview.kernels.responses import Responses
 from jetview.pictures.filters import blur

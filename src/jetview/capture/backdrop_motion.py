@@ -5,7 +5,7 @@ import numpy as np
 from jetview.arrays import Float64
 from jetview.graphs.graph import Lattice
 from jetview.graphs.search import disc_offsets
-from jetview.graphs.tracker import VertexTracker
+from jetview.graphs.vertex_tracker import VertexTracker
 from jetview.kernels.responses import Responses
 
 STILL = np.eye(2, 3)

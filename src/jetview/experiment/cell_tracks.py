@@ -7,7 +7,7 @@ import numpy as np
 
 from jetview.arrays import Array, Bools, Float64, Indices, Jets
 from jetview.geometry.camera import Camera, turn_between
-from jetview.graphs.tracker import EVERY, LONGEST_TURN, Rows, VertexTracker
+from jetview.graphs.vertex_tracker import EVERY, LONGEST_TURN, Rows, VertexTracker
 from jetview.kernels import similarity
 from jetview.kernels.backend import Matches
 from jetview.kernels.bank import GaborBank

@@ -16,7 +16,7 @@ from jetview.experiment.scoring import Scorer
 from jetview.experiment.sweep import Sweep
 from jetview.graphs.graph import checked_spacing
 from jetview.graphs.interpolation import METHODS
-from jetview.graphs.tracker import LONGEST_TURN
+from jetview.graphs.vertex_tracker import LONGEST_TURN
 from jetview.kernels.bank import MAX_RADIUS, GaborBank, job_bank
 from jetview.kernels.relative_error import MAX_SHIFT
 from jetview.parallel import Progress, Workers

@@ -12,9 +12,9 @@ from jetview.capture.capture import working_zoom
 from jetview.errors import InputError
 from jetview.geometry.camera import Camera
 from jetview.geometry.window import Window
+from jetview.graphs.following import follow
 from jetview.graphs.graph import Graph, Lattice, checked_spacing, grid_edges
-from jetview.graphs.tracker import VertexTracker
-from jetview.graphs.tracking import follow
+from jetview.graphs.vertex_tracker import VertexTracker
 from jetview.kernels import similarity
 from jetview.kernels.bank import GaborBank, job_bank
 from jetview.kernels.responses import Responses

@@ -15,7 +15,7 @@ from jetview.geometry.camera import rotation_from_angles
 from jetview.geometry.paths import neighbours
 from jetview.geometry.window import Window
 from jetview.graphs.graph import SPACING, Lattice
-from jetview.graphs.tracker import LONGEST_TURN
+from jetview.graphs.vertex_tracker import LONGEST_TURN
 from jetview.views.viewset import ViewSet
 
 _NEAR = 15  # degrees within which a view counts as covering a direction

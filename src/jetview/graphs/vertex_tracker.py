@@ -1,4 +1,4 @@
-"""The one tracker. Its callers differ only in how they predict where the vertices have gone."""
+"""The paper's tracker. Its callers differ only in how they predict where the vertices have gone."""
 
 from collections.abc import Sequence
 

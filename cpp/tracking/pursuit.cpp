@@ -1,0 +1,150 @@
+#include "tracking/pursuit.h"
+
+#include "runtime/dispatch.h"
+
+namespace jv {
+namespace {
+
+// In square pixels: poses that count as one, and poses that count as two.
+constexpr float kSamePlace = 0.4f, kOtherPlace = 1.5f;
+constexpr float kWorthWidening = 0.004f;  // the variance of a position that is due to noise
+constexpr int kTopLevel = 5;              // above it, a subset spans most of a frame
+constexpr float kReachOfALevel = 3;       // its own pixels
+
+// Up to four times larger or smaller, and nearly five times as long as wide.
+bool is_credible(const Fit& fit, const Pose& before) {
+  const Pose& p = fit.pose;
+  const float area = area_of(p), size = p.xx * p.xx + p.xy * p.xy + p.yx * p.yx + p.yy * p.yy;
+  return area > 1 / 16.0f && area < 16 && size < 5 * area && fit.inside > 0.15f &&
+         p.gain * kMostGainChange > before.gain && p.gain < before.gain * kMostGainChange;
+}
+
+Fit align_anew(const Reference& reference, int side, const Frames& frames, const Pose& point,
+               const Pose& predicted) {
+  Subset subset;
+  Comparison seen;
+  reference.cut(side, subset);
+  const Pose start = reference.centre_of(point);
+  compare(subset, frames.now.level(0), start, seen);
+  return align(subset, frames.now.level(0), start, seen, predicted, frames.judge.noise);
+}
+
+}  // namespace
+
+Pursuit::Pursuit(const Sought& point, const Frames& frames) : point_(point), frames_(frames) {
+  point_.last = after(point.last, inverse(point.reference->born));
+}
+
+bool Pursuit::is_within_range(const Pose& pose) const {
+  return squared_distance(place_of(pose), point_.base) <= (frames_.range + 1) * (frames_.range + 1);
+}
+
+bool Pursuit::note_if_new(const Pose& rival) {
+  if (tried_count_ == kMostTried || !frames_.now.contains(place_of(rival)) ||
+      !is_within_range(rival))
+    return false;
+  const auto is_same = [&](double x, double y, float xy) {
+    const float at_the_rim = 10 * (xy - rival.xy);
+    return squared_distance(place_of(rival), {x, y}) + at_the_rim * at_the_rim < kSamePlace;
+  };
+  if (const Pose best = pose(); fit() && is_same(best.x, best.y, best.xy)) return false;
+  for (int k = 0; k < tried_count_; ++k)
+    if (is_same(tried_[k].x, tried_[k].y, tried_[k].xy)) return false;
+  tried_[tried_count_++] = {float(rival.x), float(rival.y), rival.xy, INFINITY};
+  return true;
+}
+
+// The rivals are the last that were noted. Only the most promising is aligned.
+void Pursuit::try_best(const Subset& subset, const Pose* rivals, int count) {
+  const Plane& plane = frames_.now.level(0);
+  Comparison comparisons[2], *seen = comparisons, *best_seen = comparisons + 1;
+  float least =
+      1.5f * cost_ + 0.1f * (subset.xx + subset.yy);  // aligning will gain about this much
+  const Pose* best = nullptr;
+  for (int k = 0; k < count; ++k) {
+    compare(subset, plane, point_.reference->centre_of(rivals[k]), *seen);
+    float promise = 0;
+    if (count > 1 || fit()) {
+      const Residues residues = kernels().measure_residues(subset, *seen);
+      promise = residues.core + residues.all;
+      tried_[tried_count_ - count + k].core = residues.core;
+    }
+    if (promise < least) least = promise, best = rivals + k, std::swap(seen, best_seen);
+  }
+  if (!best) return;
+  const Fit own = align(subset, plane, point_.reference->centre_of(*best), *best_seen, *best,
+                        frames_.judge.noise);
+  const float cost = own.residues.core + 0.03f * own.residues.all;  // the core may be flat
+  if (cost < cost_ && is_credible(own, point_.last) && is_within_range(own.pose))
+    fit_ = own, cost_ = cost;
+}
+
+void Pursuit::improve(const Motion* const* motions, int count) {
+  Pose rivals[kMostMotions + 2];
+  int fresh = 0;
+  const auto enter = [&](const Pose& rival) { rivals[fresh] = rival, fresh += note_if_new(rival); };
+  enter(placed(point_.last, point_.guess)), enter(placed(point_.last, point_.base));
+  for (int k = 0; k < count; ++k) enter(carried(point_.last, *motions[k]));
+  if (!fresh && (descended_ || is_plausible())) return;
+  Subset subset;
+  point_.reference->cut(kNearSide, subset);
+  try_best(subset, rivals, fresh);
+  if (descended_ || is_plausible()) return;
+  descended_ = true;
+  int top = std::min(frames_.now.levels() - 1, kTopLevel);
+  while (top > 0 && kReachOfALevel * (1 << (top - 1)) >= frames_.range) --top;
+  rivals[0] =
+      placed(point_.last, descend(frames_.before, frames_.now, origin(), point_.guess, top));
+  if (note_if_new(rivals[0])) try_best(subset, rivals, 1);
+}
+
+void Pursuit::widen() {
+  const Judge& judge = frames_.judge;
+  if (!fit() || fit_.uncertainty * judge.noise <= kWorthWidening * fit_.mean_square ||
+      judge.whole_misfit(fit_) > Judge::kUniform + fit_.uncertainty)
+    return;
+  constexpr float kMoreResidual = 1.5f, kDeviations = 7;
+  const Fit wide = align_anew(*point_.reference, kWideSide, frames_, pose(), point_.last);
+  if (wide.residues.all < kMoreResidual * std::max(fit_.residues.all, judge.noise) &&
+      squared_distance(place_of(wide.pose), place_of(fit_.pose)) <
+          kDeviations * kDeviations * fit_.uncertainty &&
+      is_credible(wide, point_.last))
+    fit_ = wide;
+}
+
+// Whether the fit is poor close to the point, and another place does about as well there.
+bool Pursuit::is_contested() const {
+  float rival = INFINITY;
+  for (int k = 0; k < tried_count_; ++k)
+    if (squared_distance({tried_[k].x, tried_[k].y}, place_of(pose())) > kOtherPlace)
+      rival = std::min(rival, tried_[k].core);
+  const float floor = Judge::kClean * fit_.slope + frames_.judge.noise + 1e-30f;
+  return frames_.judge.core_misfit(fit_) * (fit_.residues.core + floor) / (rival + floor) >
+         Judge::kPlausible;
+}
+
+Found Pursuit::conclude(bool supported) const {
+  const Judge& judge = frames_.judge;
+  const Reference& reference = *point_.reference;
+  const Pose relative = is_plausible() ? pose() : placed(point_.last, point_.guess);
+  const Found lost = {after(placed(point_.last, place_of(relative)), reference.born), 0,
+                      kSameReference};
+  if (!is_plausible() || !(supported || is_clean()) || is_contested() ||
+      !frames_.now.contains(place_of(relative)))
+    return lost;
+  Found found = {after(relative, reference.born),
+                 std::max(Judge::correlation(fit_) * fit_.conditioning, 1e-6f),
+                 judge.has_changed(fit_) ? kThisFrame : kSameReference};
+  if (!reference.first) return found;
+  // Renewals add up their errors, and could follow anything that comes slowly enough.
+  const Fit first = align_anew(*reference.first, kNearSide, frames_, found.pose, found.pose);
+  if (!(Judge::correlation(first) > 0.5f)) return lost;
+  const Pose direct = reference.first->point_of(first.pose);
+  if (!judge.has_changed(first) && is_credible(first, found.pose) &&
+      frames_.now.contains(place_of(direct)) &&
+      squared_distance(place_of(direct), place_of(found.pose)) < kOtherPlace)
+    found.pose = direct, found.renewal = kFirstReference;
+  return found;
+}
+
+}  // namespace jv
