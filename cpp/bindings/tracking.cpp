@@ -72,7 +72,7 @@ References renewed_in(const References& own, const Frame& frame, const Array<dou
 py::object find(const References& references, const Frame& before, const Frame& now,
                 const Array<double>& poses, const Array<double>& guesses,
                 const Array<double>& bases, double range, const std::optional<Array<double>>& hints,
-                int threads) {
+                bool sure, int threads) {
   const auto last = poses_of(poses, references);
   const auto expected = rows_of<Place>(guesses, "guesses"),
              centres = rows_of<Place>(bases, "bases");
@@ -85,14 +85,14 @@ py::object find(const References& references, const Frame& before, const Frame& 
   std::vector<Sought> points;
   for (size_t i = 0; i < count; ++i)
     points.push_back({&references.each[i], last[i], expected[i], centres[i]});
-  std::vector<Motion> motions;
+  Hints searched = {{}, sure};
   if (hints)
     for (const auto& [x, y, to_x, to_y] : rows_of<std::array<double, 4>>(*hints, "hints"))
-      motions.push_back({{x, y}, {to_x, to_y, 1, 0, 0, 1, 1}});
+      searched.motions.push_back({{x, y}, {to_x, to_y, 1, 0, 0, 1, 1}});
   std::optional<std::vector<Found>> found;
   {
     WithoutGil unlocked;
-    found = find_points(before, now, points, range, hints ? &motions : nullptr, threads);
+    found = find_points(before, now, points, range, hints ? &searched : nullptr, threads);
   }
   if (!found) return py::none();
   Array<double> new_poses({Size(count), kPoseValues});
@@ -122,7 +122,7 @@ void bind_tracking(py::module_& m) {
       .def("chosen", &chosen, "rows"_a, "more"_a = nullptr)
       .def("renewed", &renewed_in, "frame"_a, "poses"_a, "renewals"_a)
       .def("find", &find, "before"_a, "now"_a, "poses"_a, "guesses"_a, "bases"_a, "range"_a,
-           "hints"_a, "threads"_a);
+           "hints"_a, "sure"_a, "threads"_a);
 }
 
 }  // namespace jv

@@ -102,11 +102,8 @@ float sum_band(const Band& band, const Patch& patch, const PatchScratch& scratch
     if (pair.mirror >= 0) channels[pair.mirror] = sums.mirror();
   }
   for (int part = 0; part < kBandFloats; part += kLanes) {
-    Floats rows[kLanes];
-    transpose(channels + part / 2, kLanes, rows, kLanes);
-    JV_UNROLL
-    for (int i = 1; i < kLanes; ++i) rows[0] += rows[i];
-    store_first(jet + part, rows[0], 2 * band.count - part);
+    store_first(jet + part, sum_each<kLanes>((const Floats*)channels + part),
+                2 * band.count - part);
   }
   Floats blur{};
   for (v = 0; v < vectors && band.dc != 0; ++v) blur += scratch.planes[v][0];

@@ -176,6 +176,18 @@ template <int Block = kLanes / 2> JV_INLINE float sum_lanes(Floats v) {
   else return sum_lanes<Block / 2>(v + shuffle<lane::flipped<Block>>(v, v));
 }
 
+// Lane i of the result is the sum of the lanes of vectors[i], for i < N, a power of two from 4.
+template <int N, bool kWhole = true> JV_INLINE Floats sum_each(const Floats* vectors) {
+  if constexpr (N == 1) return *vectors;
+  else {
+    const Floats a = sum_each<N / 2, false>(vectors), b = sum_each<N / 2, false>(vectors + N / 2);
+    Floats v = shuffle<lane::blocks<N / 2, 0>>(a, b) + shuffle<lane::blocks<N / 2, 1>>(a, b);
+    if constexpr (kWhole && N <= 4 && kLanes > 4) v += shuffle<lane::flipped<4 % kLanes>>(v, v);
+    if constexpr (kWhole && N <= 8 && kLanes > 8) v += shuffle<lane::flipped<8 % kLanes>>(v, v);
+    return v;
+  }
+}
+
 JV_INLINE bool any(Ints mask) {
 #if defined(__AVX512F__)
   return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask);

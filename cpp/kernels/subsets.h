@@ -157,7 +157,7 @@ void compare_sized(const Subset& subset, const Plane& plane, const Pose pose, bo
   const float dx = float(pose.x - column), dy = float(pose.y - row), level = *centre;
   const float xx = pose.xx - 1, xy = pose.xy, yx = pose.yx, yy = pose.yy - 1;
   // Where no pixel strays further than this from a pure shift, the subset's slope does the rest.
-  constexpr float kLinearReach = 0.4f;
+  constexpr float kLinearReach = 0.7f;
   const bool shifted =
       (xx * xx + xy * xy + yx * yx + yy * yy) * kSide * kSide < 4 * kLinearReach * kLinearReach;
   if (shifted) sample_shifted<kSide>(centre, plane.stride, dx, dy, out.residual);
@@ -184,10 +184,12 @@ void compare_sized(const Subset& subset, const Plane& plane, const Pose pose, bo
                                    : sample_anywhere(centre, plane.stride, x_in, y_in) - level;
       add(i, value, ((x == x_in) & (y == y_in)) ? load(subset.weight + i) : Floats{});
     });
-  const float unit = 1 / greater(sum_lanes(total), 1e-20f);
-  const float seen_mean = sum_lanes(seen) * unit, own_mean = sum_lanes(own) * unit;
-  const float seen_variance = sum_lanes(seen_squares) * unit - seen_mean * seen_mean;
-  out.variance = greater(sum_lanes(own_squares) * unit - own_mean * own_mean, 1e-30f);
+  const Floats moments[8] = {total, seen, own, seen_squares, own_squares, inside};
+  const Floats summed = sum_each<4>(moments), more = sum_each<4>(moments + 4);
+  const float unit = 1 / greater(summed[0], 1e-20f);
+  const float seen_mean = summed[1] * unit, own_mean = summed[2] * unit;
+  const float seen_variance = summed[3] * unit - seen_mean * seen_mean;
+  out.variance = greater(more[0] * unit - own_mean * own_mean, 1e-30f);
   out.gain = __builtin_sqrtf(greater(seen_variance / out.variance, 0.0f));
   const float scale = 1 / clamp(out.gain, pose.gain / kMostGainChange, pose.gain * kMostGainChange);
   const float offset = seen_mean * scale - own_mean, strain = shifted ? 1 : 0;
@@ -200,7 +202,7 @@ void compare_sized(const Subset& subset, const Plane& plane, const Pose pose, bo
     store(out.residual + i, residual);
     squares += trusted * residual, pull_x += trusted * gx, pull_y += trusted * gy;
   });
-  out.mean_square = sum_lanes(squares) * unit, out.inside = sum_lanes(inside) / subset.total_weight;
+  out.mean_square = sum_lanes(squares) * unit, out.inside = more[1] / subset.total_weight;
   out.pull_x = sum_lanes(pull_x) * unit, out.pull_y = sum_lanes(pull_y) * unit;
 }
 
@@ -214,7 +216,7 @@ void compare_subset(const Subset& subset, const Plane& plane, Pose pose, bool ke
 // comes in patches, and noise does not.
 void withdraw_trust(const Subset& subset, float squared_width, Comparison& out) {
   const int side = subset.side, count = side * (side - 1);
-  alignas(64) float padded[kWideArea + 2 * kLanes];
+  alignas(64) float padded[kSubsetFloats];
   float* const columns = padded + kLanes;
   store(padded, Floats{}), store(columns + count, Floats{});
   for (int i = 0; i < count; i += kLanes) {
@@ -231,14 +233,15 @@ void withdraw_trust(const Subset& subset, float squared_width, Comparison& out) 
 }
 
 // Under the comparison's trust; see NormalSums.
-void sum_normal_equations(const Subset& subset, const Comparison& seen, NormalSums& out) {
+template <int kSide> void sum_sized(const Subset& subset, const Comparison& seen, NormalSums& out) {
   constexpr int kCount = sizeof(NormalSums) / sizeof(float);
   Floats sums[kCount] = {};
-  const int side = subset.side, radius = side / 2 - 1;
-  for (int left = 0; left < side; left += kLanes) {
+  constexpr int radius = kSide / 2 - 1;
+  JV_UNROLL
+  for (int left = 0; left < kSide; left += kLanes) {
     Floats products[3][3] = {}, slopes[4][2] = {}, plain[2] = {};  // by powers of y
     float y = float(-radius);
-    for (int i = left; i < side * (side - 1); i += side, ++y) {
+    for (int i = left; i < kSide * (kSide - 1); i += kSide, ++y) {
       const Floats w = load(seen.trust + i), r = load(seen.residual + i);
       const Floats gx = load(subset.dx + i), gy = load(subset.dy + i), wx = w * gx, wy = w * gy;
       const Floats second[] = {wx * gx, wx * gy, wy * gy}, first[] = {wx, wy, wx * r, wy * r};
@@ -261,13 +264,15 @@ void sum_normal_equations(const Subset& subset, const Comparison& seen, NormalSu
     for (const auto& s : slopes) *to++ += s[0], *to++ += s[0] * x, *to++ += s[1];
     to[0] += plain[0], to[1] += plain[1];
   }
+  JV_UNROLL
   for (int first = 0; first < kCount; first += kLanes) {
-    Floats rows[kLanes];
-    transpose(sums + first, kLanes, rows, kLanes);
-    JV_UNROLL
-    for (int i = 1; i < kLanes; ++i) rows[0] += rows[i];
-    store((float*)&out + first, rows[0]);
+    store((float*)&out + first, sum_each<kLanes>(sums + first));
   }
+}
+
+void sum_normal_equations(const Subset& subset, const Comparison& seen, NormalSums& out) {
+  if (subset.side == kNearSide) sum_sized<kNearSide>(subset, seen, out);
+  else sum_sized<kWideSide>(subset, seen, out);
 }
 
 // Pixels of another brightness than the point's are likelier to belong to something else.

@@ -294,19 +294,21 @@ struct Pose {  // of a point in a frame
 };
 
 constexpr float kMostGainChange = 5;  // from one frame to the next
-constexpr int kNearSide = 16, kWideSide = 32, kWideArea = kWideSide * kWideSide;
+constexpr int kNearSide = 16, kWideSide = 32;
+// Arrays a multiple of 4 kB apart would make loads wait for unrelated stores.
+constexpr int kSubsetFloats = kWideSide * (kWideSide + 8);
 
 struct alignas(64) Subset {  // see subsets.h
-  float value[kWideArea], dx[kWideArea], dy[kWideArea], weight[kWideArea];
+  float value[kSubsetFloats], dx[kSubsetFloats], dy[kSubsetFloats], weight[kSubsetFloats];
   int side;
   float total_weight, xx, xy, yy;  // the structure tensor is a weighted mean
 };
 
 struct alignas(64) Comparison {
-  float residual[kWideArea];
-  float weight[kWideArea],
-      trust[kWideArea];  // 0 outside the frame; and less where residuals are large
-  float inside;          // the share of the subset's weight
+  float residual[kSubsetFloats];
+  float weight[kSubsetFloats],
+      trust[kSubsetFloats];  // 0 outside the frame; and less where residuals are large
+  float inside;              // the share of the subset's weight
   float gain, variance, mean_square, pull_x,
       pull_y;  // under the trust; a pull is residual times slope
 };
@@ -325,6 +327,9 @@ struct Residues {    // mean squares of the residual
 };
 
 constexpr int kVoteBlock = 256;
+struct VoteTerm {
+  int32_t offset, weight;
+};
 struct Vote {
   int32_t score, place;
 };
@@ -367,7 +372,7 @@ struct Kernels {
   void (*withdraw_trust)(const Subset&, float squared_width, Comparison&);
   void (*sum_normal_equations)(const Subset&, const Comparison&, NormalSums&);
   Residues (*measure_residues)(const Subset&, const Comparison&);
-  Vote (*best_place)(const uint16_t* maps, const int32_t* offsets, Size vertices, Size count);
+  Vote (*best_place)(const int16_t* maps, const VoteTerm*, Size terms, Size count);
 };
 
 }  // namespace jv

@@ -7,9 +7,9 @@ namespace {
 
 // In square pixels: poses that count as one, and poses that count as two.
 constexpr float kSamePlace = 0.4f, kOtherPlace = 1.5f;
-constexpr float kWorthWidening = 0.004f;  // the variance of a position that is due to noise
-constexpr int kTopLevel = 5;              // above it, a subset spans most of a frame
-constexpr float kReachOfALevel = 3;       // its own pixels
+constexpr float kWorthWidening = 1e-3f;  // the variance of a position that is due to noise
+constexpr int kTopLevel = 5;             // above it, a subset spans most of a frame
+constexpr float kReachOfALevel = 3;      // its own pixels
 
 // Up to four times larger or smaller, and nearly five times as long as wide.
 bool is_credible(const Fit& fit, const Pose& before) {
@@ -43,14 +43,15 @@ bool Pursuit::note_if_new(const Pose& rival) {
   if (tried_count_ == kMostTried || !frames_.now.contains(place_of(rival)) ||
       !is_within_range(rival))
     return false;
-  const auto is_same = [&](double x, double y, float xy) {
-    const float at_the_rim = 10 * (xy - rival.xy);
-    return squared_distance(place_of(rival), {x, y}) + at_the_rim * at_the_rim < kSamePlace;
+  const Tried own = {float(rival.x), float(rival.y), rival.xx, rival.xy, INFINITY};
+  const auto is_same = [&](float x, float y, float xx, float xy) {
+    x -= own.x, y -= own.y, xx -= own.xx, xy -= own.xy;
+    return x * x + y * y + 100 * (xx * xx + xy * xy) < kSamePlace;  // maps count 10 pixels out
   };
-  if (const Pose best = pose(); fit() && is_same(best.x, best.y, best.xy)) return false;
+  if (const Pose best = pose(); fit() && is_same(best.x, best.y, best.xx, best.xy)) return false;
   for (int k = 0; k < tried_count_; ++k)
-    if (is_same(tried_[k].x, tried_[k].y, tried_[k].xy)) return false;
-  tried_[tried_count_++] = {float(rival.x), float(rival.y), rival.xy, INFINITY};
+    if (is_same(tried_[k].x, tried_[k].y, tried_[k].xx, tried_[k].xy)) return false;
+  tried_[tried_count_++] = own;
   return true;
 }
 
@@ -98,9 +99,25 @@ void Pursuit::improve(const Motion* const* motions, int count) {
   if (note_if_new(rivals[0])) try_best(subset, rivals, 1);
 }
 
+void Pursuit::try_turns() {
+  if (!fit() || frames_.judge.misfit(fit_) < Judge::kSuspect) return;
+  constexpr float kTurns[][2] = {{0.98f, 0.2f}, {0.98f, -0.2f}, {0.91f, 0.41f}, {0.91f, -0.41f},
+                                 {1.2f, 0},     {0.83f, 0}};  // zoom times cosine and sine
+  Pose rivals[std::size(kTurns)];
+  int fresh = 0;
+  for (const auto& [c, s] : kTurns) {
+    rivals[fresh] = after(placed({0, 0, c, -s, s, c, 1}, place_of(pose())), point_.last);
+    fresh += note_if_new(rivals[fresh]);
+  }
+  Subset subset;
+  point_.reference->cut(kNearSide, subset);
+  try_best(subset, rivals, fresh);
+}
+
 void Pursuit::widen() {
   const Judge& judge = frames_.judge;
-  if (!fit() || fit_.uncertainty * judge.noise <= kWorthWidening * fit_.mean_square ||
+  const float due_to_noise = judge.noise / (fit_.residues.all + 1e-30f);
+  if (!fit() || fit_.uncertainty * due_to_noise * due_to_noise <= kWorthWidening ||
       judge.whole_misfit(fit_) > Judge::kUniform + fit_.uncertainty)
     return;
   constexpr float kMoreResidual = 1.5f, kDeviations = 7;

@@ -38,6 +38,8 @@ class Pursuit {
 
   // Tries the prediction and these motions and, if nothing fits, descends.
   void improve(const Motion* const* motions, int count);
+  // For a poor fit: a fine texture gives no slope to follow towards a large turn or zoom.
+  void try_turns();
   // In noise, or on faint texture, more pixels place a point better if they all move with it.
   void widen();
   // A point that is not `supported` by others must fit cleanly.
@@ -50,10 +52,10 @@ class Pursuit {
   bool is_plausible() const { return fit() && frames_.judge.is_plausible(fit_); }
 
  private:
-  static constexpr int kMostTried = 14;
+  static constexpr int kMostTried = 20;
   struct Tried {
-    float x, y, xy;  // the last stands for the linear map
-    float core;      // the residue; infinite if it was not measured
+    float x, y, xx, xy;
+    float core;  // the residue; infinite if it was not measured
   };
 
   Pose pose() const { return point_.reference->point_of(fit_.pose); }

@@ -32,7 +32,9 @@ class Chase {
 
   // Returns their median misfit.
   float send_scouts(const std::vector<Motion>& hints) {
-    sweep(scouts_, hints, kMotionsOfScouts), measure_noise();
+    sweep(scouts_, hints, kMotionsOfScouts);
+    for_each(scouts_, [](Pursuit& own) { own.try_turns(); });
+    measure_noise();
     sweep(scouts_, motions_of(scouts_), kMotionsOfScouts), measure_noise();
     std::vector<float> misfits;
     for (const Pursuit* own : scouts_)
@@ -40,7 +42,8 @@ class Chase {
     return median(misfits);
   }
 
-  std::vector<Found> send_all() {
+  std::vector<Found> send_all(float allowance) {
+    frames_.judge.allowance = allowance;
     sweep(all_, motions_of(scouts_), kMotionsAtFirst);
     for (int round = 0; round < kMostSweeps; ++round)
       if (sweep(all_, motions_of(all_), kMotionsLater) <= Size(all_.size()) / 100) break;
@@ -126,12 +129,13 @@ class Chase {
 
 std::optional<std::vector<Found>> find_points(const Frame& before, const Frame& now,
                                               const std::vector<Sought>& points, double range,
-                                              const std::vector<Motion>* hints, int threads) {
+                                              const Hints* hints, int threads) {
   if (points.empty()) return std::vector<Found>();
   Chase chase({before, now, range, {}}, points, threads);
-  const float misfit = chase.send_scouts(hints ? *hints : std::vector<Motion>());
+  const float misfit = chase.send_scouts(hints ? hints->motions : std::vector<Motion>());
   if (!hints && misfit > Judge::kSuspect) return {};
-  return chase.send_all();
+  const bool look_differs = hints && hints->are_sure && std::isfinite(misfit);
+  return chase.send_all(look_differs ? std::max(misfit / Judge::kSuspect, 1.0f) : 1);
 }
 
 }  // namespace jv

@@ -11,9 +11,14 @@
 
 namespace jv {
 
+struct Hints {  // from a search in reduced frames
+  std::vector<Motion> motions;
+  bool are_sure;  // the frames show the same things, however the details differ
+};
+
 // Without `hints`, gives nothing if the scouts fit too badly to rule out a wrong place.
 std::optional<std::vector<Found>> find_points(const Frame& before, const Frame& now,
                                               const std::vector<Sought>& points, double range,
-                                              const std::vector<Motion>* hints, int threads);
+                                              const Hints* hints, int threads);
 
 }  // namespace jv

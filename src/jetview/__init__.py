@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from jetview.geometry.camera import Camera as Camera
     from jetview.graphs.graph import Graph as Graph
     from jetview.graphs.interpolation import interpolate as interpolate
+    from jetview.graphs.matching import MatchedGraph as MatchedGraph
+    from jetview.graphs.matching import match_graph as match_graph
     from jetview.graphs.tracking import Tracker as Tracker
     from jetview.graphs.tracking import Tracks as Tracks
     from jetview.graphs.tracking import track as track
@@ -53,6 +55,7 @@ _EXPORTS = {
     "geometry.camera": "Camera",
     "graphs.graph": "Graph",
     "graphs.interpolation": "interpolate",
+    "graphs.matching": "MatchedGraph match_graph",
     "graphs.tracking": "Tracker Tracks track",
     "kernels.bank": "GaborBank",
     "kernels.features": "Features",

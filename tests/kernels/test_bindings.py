@@ -308,20 +308,14 @@ def test_filters_follow_their_definitions(seed, height, width):
 @given(SEEDS, st.integers(1, 700))
 def test_sliding_graphs(seed, count):
     random = np.random.default_rng(seed)
-    maps, vertices = (
-        random.integers(0, 256, (3, 40, 30), np.uint16),
-        random.integers(0, 3, (9, 3), np.uint8),
-    )
+    maps = random.integers(-128, 128, (3, 40, 30), np.int16)
+    terms = random.integers([0, 0, 0, -9], [3, 3, 3, 9], (9, 4), np.int32)
     flat = maps.reshape(3, -1).astype(int)
-    sums = sum(
-        flat[code, 30 * row + column :][:count] for code, row, column in vertices[4:].tolist()
-    )
-    assert _core.best_places(maps, vertices, [0, 4, 4, 9], count)[2].tolist() == [
-        sums.max(),
-        sums.argmax(),
-    ]
+    sums = sum(w * flat[own, 30 * y + x :][:count] for own, y, x, w in terms[4:].tolist())
+    best = _core.best_places(maps, terms, [0, 4, 4, 9], count)[2]
+    assert best.tolist() == [sums.max(), sums.argmax()]
     with pytest.raises(ValueError, match="beyond"):
-        _core.best_places(maps, np.full((1, 3), 2, np.uint8), [0, 1], 1000)
+        _core.best_places(maps, np.full((1, 4), 2, np.int32), [0, 1], 1000)
 
 
 @given(st.integers(1, 4), st.integers(1, 9), st.integers(1, 9), st.floats(width=32))

@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from jetview import arguments as check
-from jetview.arrays import Bools, Float32, Float64, Indices, Jets
+from jetview.arrays import Array, ArrayLike, Bools, Float32, Float64, Indices, Jets
 from jetview.geometry.camera import Camera
 from jetview.geometry.window import Window
-from jetview.kernels.bank import GaborBank
+from jetview.kernels import foreign
+from jetview.kernels.bank import GaborBank, job_bank
+from jetview.pictures.layers import to_grey
+from jetview.pictures.resampling import cut
 
 SPACING = 7
 
@@ -18,7 +21,7 @@ class Graph:
     """Vertices labelled with jets.
 
     `points` are in the pixels of the user's image, whose size is `shape`. The jets were taken from
-    that image enlarged by `scale`, with the object on black.
+    that image enlarged by `scale`, by `grid_graph` with the object on black.
     """
 
     points: Float64  # (N, 2)
@@ -28,11 +31,32 @@ class Graph:
     scale: float = 1.0
     spacing: float = SPACING  # in working pixels
     camera: Camera | None = None
-    edges: Indices | None = None  # (E, 2): neighbours on the grid that the graph started as
+    edges: Indices | None = None  # (E, 2): pairs of vertices
     valid: Bools | None = None  # (N,): not lost in tracking; None if it was never tracked
     confidence: Float32 | None = None
     # Where a mask chose the object: the whole working picture in grey, and that mask.
     masked_from: Float32 | None = field(default=None, repr=False)
+
+    @classmethod
+    def from_image(
+        cls,
+        image: ArrayLike,
+        points: ArrayLike,
+        edges: ArrayLike | None = None,
+        bank: GaborBank | None = None,
+        scale: float = 1,
+    ) -> "Graph":
+        """Any (N, 2) points of a picture, such as landmarks, with their jets.
+
+        `edges` are pairs of their indices. `scale` enlarges the picture first, so that the wavelets
+        suit the size of its details.
+        """
+        bank, own = job_bank(bank), grey_image(image)
+        rows = check.as_point_rows(foreign.fetched(points, "points")).copy()
+        window = Window.whole(own.shape, check.number_within(scale, "scale", 1e-4, 8))
+        working = own if scale == 1 else cut(to_grey(own)[None], window, continued=True)[0]
+        jets, pairs = bank.jets(working, window.to_window(rows)), checked_edges(edges, len(rows))
+        return cls(rows, jets, (own.shape[0], own.shape[1]), bank, scale, edges=pairs)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -50,6 +74,32 @@ class Graph:
         """The band-pass picture at the working scale; `radius` defaults to the grid's spacing."""
         radius = self.spacing if radius is None else radius
         return self.bank.reconstruct(self.working_points, self.jets, self.window.shape, radius)
+
+
+def grey_image(image: ArrayLike) -> Array:
+    pixels = check.pixels_of(foreign.fetched(image, "image"), "image")
+    if pixels.ndim != 2:
+        return to_grey(pixels)
+    if pixels.dtype.kind == "f":
+        check.check_finite(pixels, "image")
+    return check.as_image(pixels)
+
+
+def checked_edges(edges: ArrayLike | None, nodes: int) -> Indices | None:
+    if edges is None:
+        return None
+    pairs = np.array(foreign.fetched(edges, "edges"))
+    if not pairs.size:
+        return np.empty((0, 2), np.intp)
+    if pairs.dtype.kind not in "iu" or pairs.shape[1:] != (2,):
+        raise ValueError(
+            f"edges must be pairs of indices, got {pairs.dtype} of shape {pairs.shape}"
+        )
+    if pairs.min() < 0 or pairs.max() >= nodes:
+        raise ValueError(
+            f"edges must join nodes 0 to {nodes - 1}, got {pairs.min()} to {pairs.max()}"
+        )
+    return pairs.astype(np.intp)
 
 
 def checked_spacing(spacing: float | None) -> float:

@@ -27,7 +27,7 @@ _AT_REST = np.array([1.0, 0, 0, 1, 1])  # a pose after x and y: the linear map b
 _SPOILT_FRAMES = 5  # in a row that may show none of the points, before all are given up
 # The search: how many points take part, the longest side that it works at, and its radius there.
 _SEARCHERS, _SEARCH_SIDE, _SEARCH_RADIUS = 12, 160, 56
-_FOUND_BY_SEARCH = 0.7  # phase agreement
+_FOUND, _SURE = 0.7, 0.93  # phase agreement that is worth a try, and that chance does not reach
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,12 +207,12 @@ class Tracker:
     def _find(self, guesses: Float64, bases: Float64) -> tuple[Float64, Float32, Bytes]:
         frames, poses = (self._before, self._frame), self._sought.poses
         find = partial(self._references.find, *frames, poses, guesses, bases, self._search)
-        found = find(None, self._threads) or find(self._hints(bases), self._threads)
+        found = find(None, False, self._threads) or find(*self._hints(bases), self._threads)
         assert found is not None
         return found
 
-    def _hints(self, bases: Float64) -> Float64:
-        """Rows of a place and where jets find it again, in reduced frames."""
+    def _hints(self, bases: Float64) -> tuple[Float64, bool]:
+        """Rows of a place and where jets find it again in reduced frames; and whether most are sure."""
         radius = min(self._search, max(self._shape))
         halvings = min(max(self._shape) / _SEARCH_SIDE, max(radius, 1) / _SEARCH_RADIUS)
         level = int(np.clip(math.ceil(math.log2(halvings)), 0, self._frame.levels - 1))
@@ -226,10 +226,8 @@ class Tracker:
         found = search(
             [now], None, bases[some, None] / size + offsets, before.jets(places, 1), places
         )
-        hints: Float64 = (
-            np.hstack([places, found.points])[found.agreement > _FOUND_BY_SEARCH] * size
-        )
-        return hints
+        hints = size * np.hstack([places, found.points])[found.agreement > _FOUND]
+        return hints, bool(np.median(found.agreement) > _SURE)
 
 
 def _as_tracks(poses: Float64, confidence: Float32) -> Tracks:

@@ -1,6 +1,7 @@
 """Elastic matching: lays a drawn view's graph on the query, verifies it, and corrects the pose."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ from jetview.errors import InputError
 from jetview.geometry.camera import rotation_from_angles
 from jetview.geometry.screen import screen_matrix, transformed
 from jetview.geometry.window import Window
+from jetview.graphs.elastic import fit_nodes, telling
 from jetview.graphs.graph import Lattice
 from jetview.kernels.bank import GaborBank
-from jetview.kernels.responses import RIDGE, Responses, match
+from jetview.kernels.responses import Responses
 from jetview.pictures.filters import fill_in, least_around
 from jetview.pictures.layers import grey, object_box, unpack
 from jetview.recognition.features import narrow
@@ -80,23 +82,18 @@ def align(
     guesses = points
     for seen_in, slack in [(query.wide, 2.0), (query.fine, 1.2)] if coarse else [(query.fine, 0.7)]:
         targets = seen_in.bank.jets(drawn, own, seen_in.mode, threads=1)
-        found = match([seen_in], None, guesses, targets, 2, 10 * RIDGE)
-        trust = np.maximum(found.agreement, 0.05) ** 4 * (found.conditioning + 0.05)
-        guesses = operator.predict(found.points, trust, robust=slack) if verify else found.points
-    miss = np.hypot(*(found.points - guesses).T)
-    fits = 1 / (1 + (miss / (slack + 0.8)) ** 4)
-    # A plain patch says nothing either way.
-    strength = np.linalg.norm(targets, axis=1)
-    telling = np.minimum(strength / max(float(np.sort(strength)[3 * len(strength) // 4]), 1e-30), 1)
-    agreement = np.maximum(found.agreement, 0) * fits
+        shape = partial(operator.predict, robust=slack) if verify else lambda found, _: found
+        nodes = fit_nodes(seen_in, targets[None], guesses, shape, slack)
+        guesses = nodes.expected
+    found, agreement, counts = nodes.found, nodes.agreement, telling(targets)
     order = np.argsort(-agreement)
-    better = order[: np.searchsorted(telling[order].cumsum(), 0.5 * telling.sum()) + 1]
-    weights = trust * telling / (1 + (miss / slack) ** 2) ** 2 + 1e-12
+    better = order[: np.searchsorted(counts[order].cumsum(), 0.5 * counts.sum()) + 1]
+    weights = nodes.trust * counts / (1 + (nodes.miss / slack) ** 2) ** 2 + 1e-12
     corrected = _corrected(placement, subject, world, found.points, weights)
     seen = corrected.camera.project(world)
     box = window.to_picture(object_box(layers[-1]) - 0.5) + (seen - points).mean(0)
     whole, part = (
-        float(np.average(agreement[which], weights=telling[which] + 1e-9))
+        float(np.average(agreement[which], weights=counts[which] + 1e-9))
         for which in (order, better)
     )
     return Alignment(

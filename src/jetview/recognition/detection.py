@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jetview import _core
 from jetview.arrays import Bytes, Float32, Float64
 from jetview.geometry.window import Window
+from jetview.graphs.sliding import Templates
 from jetview.kernels.bank import GaborBank
 from jetview.pictures.layers import object_box
 from jetview.pictures.resampling import cut
@@ -129,13 +129,12 @@ class Detector:
         )
         self._is_grey = not self._colour_codes[:, 1:].any()
         coded = [self._coded(pattern) for pattern in patterns]
-        self._vertices, self._counts = (
-            np.concatenate([rows for rows, _ in coded]),
-            np.array([len(rows) for rows, _ in coded]),
+        self._counts = np.array([len(rows) for rows, _ in coded])
+        terms = np.pad(
+            np.concatenate([rows for rows, _ in coded]), ((0, 0), (0, 1)), constant_values=1
         )
+        self._templates = Templates(terms.astype(np.int32), self._counts)
         self._shares = np.array([share for _, share in coded])
-        self._starts = [0, *self._counts.cumsum().tolist()]
-        self._span = int(self._vertices[:, 1:].max()) + 1
 
     def _coded(self, pattern: Pattern) -> tuple[Bytes, float]:
         """Rows of code, row and column, and the share of all the view's that they are."""
@@ -177,18 +176,8 @@ class Detector:
                 _COLOUR_WEIGHT * _evidence(self._colour_codes[:, known], colours[..., known]),
             ]
         )
-        rows, columns = colours.shape[:2]
-        width = columns + self._span + _OVERHANG
-        maps = np.full(
-            (len(evidence), rows + self._span + _OVERHANG + 256 // width + 1, width),
-            _NEUTRAL - 10,
-            np.uint16,
-        )
-        levels = (_NEUTRAL + _LEVELS_PER_NAT * evidence).clip(0, 255).reshape(-1, rows, columns)
-        maps[:, _OVERHANG : _OVERHANG + rows, _OVERHANG : _OVERHANG + columns] = levels
-        scores, places = _core.best_places(
-            maps, self._vertices, self._starts, max(rows - 4, 1) * width
-        ).T
-        cells = np.column_stack([places % width, places // width]) - _OVERHANG
+        levels = (_NEUTRAL + _LEVELS_PER_NAT * evidence).clip(0, 135)
+        maps = levels.reshape(-1, *colours.shape[:2])
+        scores, cells = self._templates.best_places(maps, _NEUTRAL - 10, _OVERHANG, _OVERHANG + 4)
         mean = scores / self._counts - _NEUTRAL
         return mean * np.sqrt(self._counts / self._shares), (_CELL * cells - self._corners) * size
