@@ -18,12 +18,17 @@ std::unique_ptr<Frame> make_frame(const py::array& images) {
   return std::make_unique<Frame>(image);
 }
 
-Array<float> level_of(const Frame& frame, int level) {
-  require(level >= 0 && level < frame.levels(), "there is no such level");
-  const Plane& plane = frame.level(level);
-  Array<float> out({plane.height, plane.width});
-  for (Size y = 0; y < plane.height; ++y)
-    std::copy_n(plane.origin + y * plane.stride, plane.width, out.mutable_data(y));
+// The (2, 3) matrix takes the result's pixels to the frame's.
+Array<float> resampled(const Frame& frame, const Array<double>& matrix, std::array<int, 2> shape) {
+  require_shape(matrix, {2, 3}, "matrix"), require_sides(shape[0], shape[1]);
+  const double* m = matrix.data();
+  auto out = pooled_array<float>({shape[0], shape[1]});
+  float* data = out.mutable_data();
+  const Pose pose = {m[2], m[5], float(m[0]), float(m[1]), float(m[3]), float(m[4]), 1};
+  {
+    WithoutGil unlocked;
+    frame.resample(pose, shape[0], shape[1], data);
+  }
   return out;
 }
 
@@ -113,9 +118,11 @@ py::object find(const References& references, const Frame& before, const Frame& 
 void bind_tracking(py::module_& m) {
   py::class_<Frame>(m, "Frame")
       .def(py::init(&make_frame), "images"_a)
-      .def_property_readonly("levels", &Frame::levels)
+      .def_property_readonly(
+          "shape",
+          [](const Frame& self) { return std::pair(self.level(0).height, self.level(0).width); })
       .def_property_readonly("range", &Frame::range)
-      .def("level", &level_of, "level"_a)
+      .def("resampled", &resampled, "matrix"_a, "shape"_a)
       .def("references", &references_of, "points"_a);
   py::class_<References>(m, "References")
       .def(py::init<>())

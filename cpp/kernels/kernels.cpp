@@ -36,18 +36,21 @@ namespace {
 #include "kernels/stereo.h"
 #include "kernels/flow.h"
 #include "kernels/pyramid.h"
+#include "kernels/plane_sampling.h"
 #include "kernels/subsets.h"
 #include "kernels/voting.h"
 // clang-format on
 }  // namespace
 
 extern const Kernels JV_ISA = {
-    JV_NAME(JV_ISA),  survey,           fill_strips,    analyse,        synthesise,
-    sample,           sum_patches,      sum_wavelets,   take_spectrum,  convolve,
-    measure_moments,  find_maxima,      displace,       match,          reconstruct,
-    unpack,           measure_distance, judge_pixels,   weigh_colours,  draw_toy,
-    draw_tile,        morph_tile,       match_depths,   correct_flow,   fill_plane,
-    halve_plane,      cut_subset,       compare_subset, withdraw_trust, sum_normal_equations,
-    measure_residues, best_place,
+    JV_NAME(JV_ISA),  survey,         fill_strips,          analyse,
+    synthesise,       sample,         sum_patches,          sum_wavelets,
+    take_spectrum,    convolve,       measure_moments,      find_maxima,
+    displace,         match,          reconstruct,          unpack,
+    measure_distance, judge_pixels,   weigh_colours,        draw_toy,
+    draw_tile,        morph_tile,     match_depths,         correct_flow,
+    fill_plane,       halve_plane,    resample_plane,       cut_subset,
+    compare_subset,   withdraw_trust, sum_normal_equations, measure_residues,
+    best_place,
 };
 }  // namespace jv

@@ -7,8 +7,8 @@
 // last column has no weight.
 #pragma once
 
-template <class T> JV_INLINE void b_spline(T t, T (&weights)[4]) {
-  const T u = 1 - t;
+JV_INLINE void b_spline(Floats t, Floats (&weights)[4]) {
+  const Floats u = 1 - t;
   weights[0] = u * u * u * (1.0f / 6), weights[1] = 2.0f / 3 + t * t * (0.5f * t - 1);
   weights[3] = t * t * t * (1.0f / 6), weights[2] = 1 - weights[0] - weights[1] - weights[3];
 }
@@ -107,46 +107,6 @@ JV_INLINE void sample_shifted(const float* centre, Size stride, float dx, float 
   }
 }
 
-// Four floats from each of the places first, first + 4, ... of `index`.
-JV_INLINE Floats load_quads(const float* base, const int32_t* index) {
-  using Quad = float __attribute__((vector_size(16)));
-  const auto quad = [&](int i) { return load<Quad>(base + index[4 * i]); };
-#if defined(__AVX512F__)
-  Floats v = _mm512_maskz_broadcast_f32x4(0xffff, quad(0));
-  v = _mm512_mask_broadcast_f32x4(v, 0x00f0, quad(1));
-  v = _mm512_mask_broadcast_f32x4(v, 0x0f00, quad(2));
-  return _mm512_mask_broadcast_f32x4(v, 0xf000, quad(3));
-#elif defined(__AVX2__)
-  return _mm256_set_m128(quad(1), quad(0));
-#else
-  return quad(0);
-#endif
-}
-
-template <int Lane> constexpr int lane_of_four(int i) { return (i & ~3) + Lane; }
-
-// At offsets from `centre`, which must stay within the plane's margin.
-JV_INLINE Floats sample_anywhere(const float* centre, Size stride, Floats x, Floats y) {
-  const Floats column = nearest(x - 0.5f), row = nearest(y - 0.5f);
-  Floats across[4], down[4], taps[4];
-  b_spline(x - column, across), b_spline(y - row, down);
-  alignas(64) int32_t index[kLanes];
-  store(index, (truncate(row) - 1) * int32_t(stride) + truncate(column) - 1);
-  __asm__("" : "+m"(index));  // loading the indices beats extracting them from a register
-  const auto blend_rows = [&](auto lane) __attribute__((always_inline)) {
-    Floats sum{};
-    JV_UNROLL
-    for (int r = 0; r < 4; ++r)
-      sum += load_quads(centre + r * stride, index + lane.value) *
-             shuffle<lane_of_four<lane.value>>(down[r], down[r]);
-    taps[lane.value] = sum;
-  };
-  blend_rows(Constant<0>{}), blend_rows(Constant<1>{});
-  blend_rows(Constant<2>{}), blend_rows(Constant<3>{});
-  transpose_fours(taps);
-  return taps[0] * across[0] + taps[1] * across[1] + taps[2] * across[2] + taps[3] * across[3];
-}
-
 // The pose's position must lie within a pixel of the plane. With `keep_trust`, brightness and gain
 // are matched under the trust that `out` holds; otherwise all pixels are trusted.
 template <int kSide>
@@ -180,8 +140,9 @@ void compare_sized(const Subset& subset, const Plane& plane, const Pose pose, bo
       const Floats x = u * pose.xx + (v * pose.xy + dx), y = u * pose.yx + (v * pose.yy + dy);
       const Floats x_in = clamp(x, splat(left), splat(right)),
                    y_in = clamp(y, splat(top), splat(bottom));
-      const Floats value = shifted ? load(out.residual + i)
-                                   : sample_anywhere(centre, plane.stride, x_in, y_in) - level;
+      const Floats value =
+          shifted ? load(out.residual + i)
+                  : sample_anywhere<b_spline>(centre, plane.stride, x_in, y_in) - level;
       add(i, value, ((x == x_in) & (y == y_in)) ? load(subset.weight + i) : Floats{});
     });
   const Floats moments[8] = {total, seen, own, seen_squares, own_squares, inside};

@@ -367,6 +367,7 @@ struct Kernels {
                        float stiffness, int warps, float* correction, float* mismatch);
   float (*fill_plane)(const Image&, const Plane&);
   void (*halve_plane)(const Plane& whole, const Plane& half);
+  void (*resample_plane)(const Plane&, const Pose&, int height, int width, float* out);
   void (*cut_subset)(const float* centre, Size stride, Tile inside, int side, Subset&);
   void (*compare_subset)(const Subset&, const Plane&, Pose, bool keep_trust, Comparison&);
   void (*withdraw_trust)(const Subset&, float squared_width, Comparison&);

@@ -37,6 +37,16 @@ Frame::Frame(const Image& image) : planes_{plane_of(image.height, image.width)} 
   }
 }
 
+void Frame::resample(const Pose& pose, int height, int width, float* out) const {
+  // Steps of under two pixels alias only frequencies above those that wavelets are used at.
+  constexpr float kLongestStep = 1.9f;
+  int level = 0;
+  Pose own = pose;
+  for (; level + 1 < levels() && area_of(own) > kLongestStep * kLongestStep; ++level)
+    own = {own.x / 2, own.y / 2, own.xx / 2, own.xy / 2, own.yx / 2, own.yy / 2, 1};
+  kernels().resample_plane(planes_[level], own, height, width, out);
+}
+
 bool Frame::contains(Place p) const {
   return p.x >= -0.5 && p.y >= -0.5 && p.x <= planes_[0].width - 0.5 &&
          p.y <= planes_[0].height - 0.5;

@@ -17,6 +17,8 @@ class Frame {
   int levels() const { return int(planes_.size()); }
   const Plane& level(int level) const { return planes_[level]; }  // point p is at p / 2^level
   float range() const { return range_; }
+  // out(u) = frame(pose.position + pose.linear u), for a map that is about a similarity.
+  void resample(const Pose& pose, int height, int width, float* out) const;
   bool contains(Place p) const;
   const std::shared_ptr<float[]>& pixels() const { return finest_; }
 

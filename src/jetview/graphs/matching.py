@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jetview import _core
 from jetview import arguments as check
 from jetview.arrays import ArrayLike, Float32, Float64, Indices, Jets
 from jetview.graphs.elastic import NO_OFFSETS, Nodes, fit_nodes, telling
 from jetview.graphs.graph import Graph, checked_edges, grey_image
 from jetview.graphs.search import disc_offsets
 from jetview.graphs.shapes import Similarity, Springs, as_complex, fit_similarity
-from jetview.graphs.sighting import Picture, Sighter
+from jetview.graphs.sighting import Sighter
 from jetview.graphs.vertex_tracker import AGREEMENT
 from jetview.kernels import foreign
 from jetview.kernels.bank import job_bank
@@ -75,7 +76,7 @@ def match_graph(
     most_roll = math.radians(check.number_within(max_roll, "max_roll", 0, 180))
     edges = checked_edges(bunch.first.edges, len(bunch.rest))
     springs_stiffness = check.number_within(stiffness, "stiffness", 1e-3, 1e3)
-    picture = Picture(grey_image(image))
+    picture = _core.Frame(grey_image(image)[None])
     height, width = (round(side / zooms[0]) for side in picture.shape)
     check.check_size(max(height, 1), max(width, 1), "the image, at the least of the sizes,")
 
@@ -147,7 +148,7 @@ def _distinct(sightings: Iterable[Similarity], reach: float) -> list[Similarity]
 
 
 def _upright(
-    bunch: _Bunch, picture: Picture, to_picture: Similarity, threads: int = 1
+    bunch: _Bunch, picture: _core.Frame, to_picture: Similarity, threads: int = 1
 ) -> tuple[Responses, Float64, Similarity]:
     """The picture around the graph in the graph's own size and roll, the nodes' places in that, and
     the way from there to the picture."""
@@ -156,7 +157,7 @@ def _upright(
     corner = bunch.rest.min(0) - margin
     width, height = np.ceil(bunch.rest.max(0) + margin - corner).astype(int).tolist()
     from_window = to_picture.after(Similarity(1, complex(*corner)))
-    image = picture.seen(from_window, (height, width))
+    image = picture.resampled(from_window.matrix, (height, width))
     return Responses(bank, image, "nearest", threads), bunch.rest - corner, from_window
 
 
@@ -164,7 +165,7 @@ def _score(nodes: Nodes, bunch: _Bunch) -> float:
     return float(np.average(nodes.agreement, weights=telling(bunch.jets).mean(0) + 1e-9))
 
 
-def _rigid_round(bunch: _Bunch, picture: Picture, to_picture: Similarity) -> _Placement:
+def _rigid_round(bunch: _Bunch, picture: _core.Frame, to_picture: Similarity) -> _Placement:
     seen, rest, from_window = _upright(bunch, picture, to_picture)
     reach = bunch.first.bank.reach
     slack = max(reach / 3, 0.05 * float(np.sqrt(np.mean(abs(as_complex(bunch.rest)) ** 2))))
@@ -182,7 +183,7 @@ def _rigid_round(bunch: _Bunch, picture: Picture, to_picture: Similarity) -> _Pl
 
 def _elastic_round(
     bunch: _Bunch,
-    picture: Picture,
+    picture: _core.Frame,
     to_picture: Similarity,
     edges: Indices | None,
     stiffness: float,
@@ -203,7 +204,7 @@ def _elastic_round(
     return MatchedGraph(
         found,
         level,
-        (picture.shape[0], picture.shape[1]),
+        picture.shape,
         bank,
         1 / zoom,
         bunch.first.spacing,
@@ -219,7 +220,7 @@ def _elastic_round(
 
 
 def _unturned_jets(
-    picture: Picture, points: Float64, zoom: float, bunch: _Bunch, threads: int
+    picture: _core.Frame, points: Float64, zoom: float, bunch: _Bunch, threads: int
 ) -> Jets:
     seen, places, _ = _upright(
         bunch._replace(rest=points / zoom), picture, Similarity(zoom, 0), threads

@@ -38,7 +38,7 @@ class Similarity(NamedTuple):
 def fit_similarity(rest: Float64, found: Float64, trust: Float32, slack: float) -> Similarity:
     """Robustly, and near the identity where the nodes are too few or too close to tell."""
     a, b, weights = as_complex(rest), as_complex(found), trust.astype(np.float64)
-    for width in (4 * slack, 2 * slack, slack, slack):
+    for width in (3 * slack, slack, slack):
         weights = (weights + 1e-30) / (weights + 1e-30).sum()
         from_centre, to_centre = a - weights @ a, b - weights @ b
         turn = (weights @ (to_centre * from_centre.conj()) + 1) / (

@@ -17,28 +17,12 @@ from jetview.graphs.shapes import Similarity, as_complex
 from jetview.graphs.sliding import Templates
 from jetview.kernels.bank import GaborBank
 from jetview.parallel import Workers
-from jetview.pictures.resampling import pulled
 
 _SCALES, _ORIENTATIONS = 2, 16  # the coarsest that are used, and the least in half a turn
 _LEVEL_STEP = math.log(2) / 4  # between the sizes at which the picture is filtered
 _MOST_NODES = 40
 _LEVELS, _WEIGHTS = 40, 18  # of unit vectors; the nodes' scores must sum within 16 bits
 _FAINT = 0.1  # of the picture's mean strength: a weaker jet has no clear orientation
-
-
-class Picture:
-    """A grey picture that can be resampled under any similarity."""
-
-    def __init__(self, image: Array) -> None:
-        self.shape, self._frame = image.shape, _core.Frame(image[None])
-        self._levels: dict[int, Float32] = {}
-
-    def seen(self, to_picture: Similarity, shape: tuple[int, int]) -> Float32:
-        # Steps of under two pixels alias only frequencies above the wavelets'.
-        level = int(np.clip(math.log2(abs(to_picture.turn) / 0.95), 0, self._frame.levels - 1))
-        if level not in self._levels:
-            self._levels[level] = self._frame.level(level)
-        return pulled(self._levels[level], to_picture.matrix / (1 << level), shape)
 
 
 class Sighter:
@@ -72,7 +56,7 @@ class Sighter:
         return normalised
 
     def sightings(
-        self, picture: Picture, zooms: tuple[float, float], most_roll: float, workers: Workers
+        self, picture: _core.Frame, zooms: tuple[float, float], most_roll: float, workers: Workers
     ) -> Iterator[Similarity]:
         """From the nodes to the picture, best first; `zooms` are the least and greatest |turn|."""
         # In one step of size or roll, a typical node moves by about a cell.
@@ -106,7 +90,7 @@ class Sighter:
         cells = np.round(poses[:, None] * self._places)
         corners = cells.real.min(1) + 1j * cells.imag.min(1)
         cells -= corners[:, None]
-        channel, node = np.nonzero(abs(self._weights) > 1)
+        channel, node = np.nonzero(abs(self._weights) > 2)
         scale, orientation = np.divmod(channel, self._orientations)
         fine = self._bank.orientations
         steps = np.rint(np.angle(poses) / math.pi * fine).astype(int)[:, None]
@@ -115,12 +99,12 @@ class Sighter:
         terms = np.stack(np.broadcast_arrays(*columns), -1).astype(np.int32).reshape(-1, 4)
         return Templates(terms, np.full(len(poses), len(node))), corners
 
-    def _maps(self, picture: Picture, step: float) -> Float32:
+    def _maps(self, picture: _core.Frame, step: float) -> Float32:
         """(channels, rows, columns), for a picture that is read every `step` pixels."""
         height, width = (max(1, round(side / step)) for side in picture.shape)
         y, x = (np.arange(0, side, self._cell) for side in (height, width))
         lattice = np.stack(np.meshgrid(x, y), -1).reshape(-1, 2)
-        image = picture.seen(Similarity(step, 0), (height, width))
+        image = picture.resampled(step * np.eye(2, 3), (height, width))
         magnitudes = np.abs(self._bank.jets(image, lattice, threads=1)).T.copy()
         # Each set of orientations that a roll reads is normalised by itself.
         looks = self._looks(magnitudes.reshape(-1, self._between, len(y), len(x)))

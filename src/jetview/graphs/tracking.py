@@ -215,12 +215,13 @@ class Tracker:
         """Rows of a place and where jets find it again in reduced frames; and whether most are sure."""
         radius = min(self._search, max(self._shape))
         halvings = min(max(self._shape) / _SEARCH_SIDE, max(radius, 1) / _SEARCH_RADIUS)
-        level = int(np.clip(math.ceil(math.log2(halvings)), 0, self._frame.levels - 1))
-        size, some = 1 << level, slice(None, None, -(-len(bases) // _SEARCHERS))
+        size = 1 << max(0, math.ceil(math.log2(halvings)))
+        reduction = size * np.eye(2, 3), [-(-side // size) for side in self._shape]
         before, now = (
-            Responses(self._bank, frame.level(level), self._mode)
+            Responses(self._bank, frame.resampled(*reduction), self._mode)
             for frame in (self._before, self._frame)
         )
+        some = slice(None, None, -(-len(bases) // _SEARCHERS))
         places = np.clip(self._sought.poses[some, :2] / size, 0, before.shape[::-1])
         offsets = disc_offsets(min(radius / size, _SEARCH_RADIUS), self._bank)
         found = search(

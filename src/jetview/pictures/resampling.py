@@ -34,9 +34,9 @@ def cut(layers: Float32, window: Window, continued: bool = False) -> Float32:
     return resized if continued else _bounded(resized)
 
 
-def pulled(image: Float32, motion: Float64, shape: tuple[int, int] | None = None) -> Float32:
-    """(H, W) as it is at the places to which the (2, 3) motion takes each pixel of `shape`."""
-    height, width = shape or image.shape
+def pulled(image: Float32, motion: Float64) -> Float32:
+    """(H, W) as it is at the places to which the (2, 3) motion takes each pixel."""
+    height, width = image.shape
     corners = np.array(
         [[[0, 0, 1], [width - 1, 0, 1]], [[0, height - 1, 1], [width - 1, height - 1, 1]]]
     )
