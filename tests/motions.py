@@ -56,6 +56,15 @@ def sliding(under, over, steps, count):
     return as_bytes(frames), truth
 
 
+def real_pair(file, count):
+    """From an .npz file with two `frames`, the true `flow_256ths`, and where that is `known`."""
+    pair = np.load(file)
+    frames = [cv2.cvtColor(f, cv2.COLOR_RGB2GRAY) if f.ndim == 3 else f for f in pair["frames"]]
+    points = corners(frames[0], count, pair["known"])
+    x, y = points.astype(int).T
+    return frames, np.array([points, points + pair["flow_256ths"][y, x] / 256])
+
+
 def hard_cases(count=300):
     """From names to functions that make each case."""
     camera, gravel, grass, brick = (

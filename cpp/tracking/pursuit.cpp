@@ -7,6 +7,8 @@ namespace {
 
 // In square pixels: poses that count as one, and poses that count as two.
 constexpr float kSamePlace = 0.4f, kOtherPlace = 1.5f;
+constexpr float kMostDrift = 9;  // square pixels by which the first reference may correct a point
+constexpr float kLeastLikeFirst = 0.5f;  // correlation
 constexpr float kWorthWidening = 1e-3f;  // the variance of a position that is due to noise
 constexpr int kTopLevel = 5;             // above it, a subset spans most of a frame
 constexpr float kReachOfALevel = 3;      // its own pixels
@@ -31,7 +33,8 @@ Fit align_anew(const Reference& reference, int side, const Frames& frames, const
 
 }  // namespace
 
-Pursuit::Pursuit(const Sought& point, const Frames& frames) : point_(point), frames_(frames) {
+Pursuit::Pursuit(const Sought& point, const Frames& frames)
+    : point_(point), frames_(frames), fallback_(point.guess) {
   point_.last = after(point.last, inverse(point.reference->born));
 }
 
@@ -86,6 +89,7 @@ void Pursuit::improve(const Motion* const* motions, int count) {
   const auto enter = [&](const Pose& rival) { rivals[fresh] = rival, fresh += note_if_new(rival); };
   enter(placed(point_.last, point_.guess)), enter(placed(point_.last, point_.base));
   for (int k = 0; k < count; ++k) enter(carried(point_.last, *motions[k]));
+  if (count) fallback_ = place_of(carried(point_.last, *motions[0]));
   if (!fresh && (descended_ || is_plausible())) return;
   Subset subset;
   point_.reference->cut(kNearSide, subset);
@@ -143,25 +147,25 @@ bool Pursuit::is_contested() const {
 Found Pursuit::conclude(bool supported) const {
   const Judge& judge = frames_.judge;
   const Reference& reference = *point_.reference;
-  const Pose relative = is_plausible() ? pose() : placed(point_.last, point_.guess);
-  const Found lost = {after(placed(point_.last, place_of(relative)), reference.born), 0,
-                      kSameReference};
-  if (!is_plausible() || !(supported || is_clean()) || is_contested() ||
-      !frames_.now.contains(place_of(relative)))
-    return lost;
-  Found found = {after(relative, reference.born),
-                 std::max(Judge::correlation(fit_) * fit_.conditioning, 1e-6f),
-                 judge.has_changed(fit_) ? kThisFrame : kSameReference};
-  if (!reference.first) return found;
-  // Renewals add up their errors, and could follow anything that comes slowly enough.
-  const Fit first = align_anew(*reference.first, kNearSide, frames_, found.pose, found.pose);
-  if (!(Judge::correlation(first) > 0.5f)) return lost;
-  const Pose direct = reference.first->point_of(first.pose);
-  if (!judge.has_changed(first) && is_credible(first, found.pose) &&
-      frames_.now.contains(place_of(direct)) &&
-      squared_distance(place_of(direct), place_of(found.pose)) < kOtherPlace)
-    found.pose = direct, found.renewal = kFirstReference;
-  return found;
+  const Place likeliest = is_plausible() ? place_of(pose()) : fallback_;
+  const Found lost = {after(placed(point_.last, likeliest), reference.born), 0, kSameReference};
+  if (!fit()) return lost;
+  const auto found = [&](const Pose& at, const Fit& by, Renewal renewal) {
+    const float confidence = std::max(Judge::correlation(by) * by.conditioning, 1e-6f);
+    return frames_.now.contains(place_of(at)) ? Found{at, confidence, renewal} : lost;
+  };
+  const Pose own = after(pose(), reference.born);
+  if (reference.first) {
+    // Renewals add up their errors, and could follow anything that comes slowly enough.
+    const Fit first = align_anew(*reference.first, kNearSide, frames_, own, own);
+    const Pose direct = reference.first->point_of(first.pose);
+    if (judge.is_plausible(first) && !judge.has_changed(first) && is_credible(first, own) &&
+        squared_distance(place_of(direct), place_of(own)) < kMostDrift)
+      return found(direct, first, kFirstReference);
+    if (!(Judge::correlation(first) > kLeastLikeFirst)) return lost;
+  }
+  if (!is_plausible() || !(supported || is_clean()) || is_contested()) return lost;
+  return found(own, fit_, judge.has_changed(fit_) ? kThisFrame : kSameReference);
 }
 
 }  // namespace jv

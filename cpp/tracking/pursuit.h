@@ -66,6 +66,7 @@ class Pursuit {
 
   Sought point_;  // its pose is relative to its reference
   const Frames& frames_;
+  Place fallback_;  // where it is put if nothing fits: it goes with the nearest that did
   Fit fit_{};
   float cost_ = INFINITY;
   bool descended_ = false;

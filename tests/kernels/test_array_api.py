@@ -64,3 +64,29 @@ def test_torch_tensors():
         assert reference.error(jets.cpu().numpy(), bank.jets(IMAGES, [[3.5, 4]])) < 1e-4
         with pytest.raises(ValueError, match="detach"):
             bank.transform(images.clone().requires_grad_())
+
+
+@pytest.mark.parametrize("on_gpu", [False, True])
+def test_every_method_answers_in_kind(monkeypatch, on_gpu):
+    if on_gpu:
+        monkeypatch.setattr(foreign, "on_gpu", foreign.is_foreign)
+    bank, points = jv.GaborBank.from_skimage([0.1, 0.2], theta=[[0], [1]]), points_in((33, 46), 5)
+    jets = bank.jets(IMAGES, points)
+    calls = [
+        lambda to: bank.transform(to(IMAGES), ("mirror", "nearest"), real=True),
+        lambda to: bank.jets(to(IMAGES), to(points)),
+        lambda to: bank.responses(to(IMAGES[0])).jets(points),
+        lambda to: bank.features(to(IMAGES), to(IMAGES > 0.5), 20).variance,
+        lambda to: bank.features(to(IMAGES[0]), maxima=True).maxima,
+        lambda to: bank.displacement(to(jets[0]), jets[1], return_confidence=True)[1],
+        lambda to: bank.similarity(jets[0], b=to(jets[1]), kind="phase_diff"),
+        lambda to: bank.reconstruct(to(points), to(jets[0]), (33, 46)),
+        lambda to: jv.relative_error(to(IMAGES), to(IMAGES[::-1].copy())),
+        lambda to: jv.to_grey(to(IMAGES[0])),
+        lambda to: jv.track([to(IMAGES[0]), to(IMAGES[0])], to(points)).points,
+        lambda to: jv.Tracker(to(IMAGES[0]), points).update(to(IMAGES[0]), to(points)).confidence,
+    ]
+    for call in calls:
+        result = call(xp.asarray)
+        assert type(result) is type(xp.asarray(0))
+        np.testing.assert_allclose(np.from_dlpack(result), call(np.asarray), atol=1e-5)

@@ -123,3 +123,14 @@ def test_bad_input_is_named(bank, call, message):
 def test_bad_banks_are_named(options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         jv.GaborBank(**options)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int16, ">i4", np.int64, np.uint32])
+def test_integers_without_a_white_level_count_as_they_are(bank, dtype):
+    image = (LEVELS.astype(int) - (0 if dtype == np.uint32 else 128)).astype(dtype)
+    np.testing.assert_array_equal(bank.transform(image), bank.transform(image.astype(np.float32)))
+
+
+def test_opencv_points_give_a_row_each(bank):
+    points = np.float32([[[3, 4]], [[5.5, 6]], [[7, 8]]])
+    np.testing.assert_array_equal(bank.jets(LEVELS, points), bank.jets(LEVELS, points[:, 0]))

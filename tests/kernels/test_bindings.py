@@ -323,3 +323,26 @@ def test_remap_stays_inside_its_picture(channels, height, width, wild):
     nodes = np.float32([[[wild, 0], [3, wild]], [[-wild, 2], [1, 1]]])
     picture = np.full((height, 3, channels), 255, np.uint8)
     assert (_core.remap(picture, nodes, 4, width) == 255).all()
+
+
+@given(SEEDS, st.integers(1, 90), st.integers(1, 90), points(30), points(30), st.booleans())
+def test_tracking_anything_anywhere(seed, height, width, starts, guesses, wild):
+    before, now = (
+        _core.Frame(noise(seed + i % 2 * wild, (1, height, width), np.uint8)) for i in (0, 1)
+    )
+    references, _ = before.references(starts[: 2 + seed % 29])
+    count = 2 + seed % 29
+    maps = (
+        noise(seed, (count, 5), np.float64)
+        if seed % 3 == 0
+        else np.tile([1, 0.3, 0, 2, 1], (count, 1))
+    )
+    poses, hints = np.hstack([starts[:count], maps]), np.hstack([starts, guesses])
+    references = references.renewed(before, poses, noise(seed, count, np.uint8) % 3)
+    found = references.find(
+        before, now, poses, guesses[:count], starts[:count], np.inf, hints, wild, 2
+    )
+    assert found[0].shape == (count, 7)
+    assert now.resampled(guesses[:3].T.copy(), (width, height)).shape == (width, height)
+    with pytest.raises(IndexError):
+        references.chosen(np.array([count]))

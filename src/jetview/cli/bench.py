@@ -3,6 +3,7 @@
 import argparse
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -26,7 +27,6 @@ def _operations(threads: int) -> dict[str, Callable[["jv.GaborBank"], Any]]:
     small, large = (jv.to_grey(toy.render(toy.camera(30, 20, n), (n, n))) for n in (128, 768))
     few, many = random.uniform(40, 88, (150, 2)), random.uniform(0, 767, (5000, 2))
     jets, moved = (native.jets(small, np.tile(few, (20, 1)) + shift) for shift in (0, 0.7))
-    frames = [np.roll(small, (shift, 2 * shift), (0, 1)) for shift in range(10)]
     graphs = [jv.grid_graph(view) for view in toy.views(50, 1)[:2]]
     sketches = [graph.reconstruct() for graph in graphs]
     ring = toy.views(100, 1)[:40]
@@ -36,8 +36,8 @@ def _operations(threads: int) -> dict[str, Callable[["jv.GaborBank"], Any]]:
         "150 jets, 128 x 128": lambda bank: bank.jets(small, few, threads=threads),
         "5000 jets, 768 x 768": lambda bank: bank.jets(large, many, threads=threads),
         "3000 displacements": lambda bank: bank.displacement(jets, moved, threads),
-        "track, 150 points, 10 frames": lambda bank: (
-            jv.track(frames, few, threads, bank).points[-1] - few
+        "track a graph, 10 views": lambda bank: (
+            jv.track_graph(replace(graphs[0], bank=bank), ring[1:11], threads=threads)[-1].points
         ),
         "reconstruct a graph": lambda bank: bank.reconstruct(
             graphs[0].points, graphs[0].jets, (128, 128)

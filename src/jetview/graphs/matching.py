@@ -13,6 +13,7 @@ from jetview import arguments as check
 from jetview.arrays import ArrayLike, Float32, Float64, Indices, Jets
 from jetview.graphs.elastic import NO_OFFSETS, Nodes, fit_nodes, telling
 from jetview.graphs.graph import Graph, checked_edges, grey_image
+from jetview.graphs.looks import discriminant, node_looks
 from jetview.graphs.search import disc_offsets
 from jetview.graphs.shapes import Similarity, Springs, as_complex, fit_similarity
 from jetview.graphs.sighting import Sighter
@@ -25,6 +26,7 @@ from jetview.threads import thread_count
 
 MAX_NODES, MAX_JETS = 20_000, 200_000
 _SURVIVORS = (16, 4, 2, 1)  # placements that enter each round of rigid matching
+_LOOKS_WEIGHT = 0.5  # beside the phases, which a bunch fits quite well anywhere
 _RIGID_GRAPHS = 8  # of a bunch, that take part in those rounds
 
 
@@ -83,9 +85,13 @@ def match_graph(
     sighter = Sighter(bunch.rest, bunch.jets, bunch.first.bank)
     some = slice(None, None, -(-len(bunch.jets) // _RIGID_GRAPHS))
     few = bunch._replace(rest=bunch.rest[sighter.nodes], jets=bunch.jets[some, sighter.nodes])
+    bank = bunch.first.bank
+    weights = discriminant(
+        np.abs(bunch.jets[:, sighter.nodes]), few.rest, bank.orientations, bank.reach
+    )
 
     def improved(placement: _Placement) -> _Placement:
-        own = _rigid_round(few, picture, placement.to_picture)
+        own = _rigid_round(few, weights, picture, placement.to_picture)
         size, roll = cmath.polar(own.to_picture.turn)
         turn = cmath.rect(np.clip(size, *zooms), np.clip(roll, -most_roll, most_roll))
         return own._replace(to_picture=own.to_picture._replace(turn=turn))
@@ -165,7 +171,9 @@ def _score(nodes: Nodes, bunch: _Bunch) -> float:
     return float(np.average(nodes.agreement, weights=telling(bunch.jets).mean(0) + 1e-9))
 
 
-def _rigid_round(bunch: _Bunch, picture: _core.Frame, to_picture: Similarity) -> _Placement:
+def _rigid_round(
+    bunch: _Bunch, weights: Float32, picture: _core.Frame, to_picture: Similarity
+) -> _Placement:
     seen, rest, from_window = _upright(bunch, picture, to_picture)
     reach = bunch.first.bank.reach
     slack = max(reach / 3, 0.05 * float(np.sqrt(np.mean(abs(as_complex(bunch.rest)) ** 2))))
@@ -178,7 +186,9 @@ def _rigid_round(bunch: _Bunch, picture: _core.Frame, to_picture: Similarity) ->
     offsets = disc_offsets(reach, seen.bank)
     nodes = fit_nodes(seen, bunch.jets, rest, rigid, slack, offsets)
     to_rest = Similarity(1, complex(*(rest - bunch.rest)[0]))
-    return _Placement(from_window.after(fits[-1]).after(to_rest), _score(nodes, bunch))
+    looks = node_looks(np.abs(seen.jets(nodes.expected, 1)), seen.bank.orientations)
+    score = _score(nodes, bunch) + _LOOKS_WEIGHT * float((weights * looks).sum())
+    return _Placement(from_window.after(fits[-1]).after(to_rest), score)
 
 
 def _elastic_round(

@@ -54,18 +54,18 @@ class Springs:
     lengths (Wiskott et al.). Its unit is the evidence of a match with a phase agreement of 0.75."""
 
     def __init__(self, rest: Float64, edges: Indices | None, stiffness: float) -> None:
-        self._rest = as_complex(rest)
+        self._rest, self._stiffness = as_complex(rest), stiffness
         pairs = _nearest_pairs(self._rest) if edges is None else edges
         self._own, self._other = np.concatenate([pairs, pairs[:, ::-1]]).T
         lengths = np.maximum(abs(self._rest[self._own] - self._rest[self._other]), 1)
-        self._constants = stiffness / lengths**2
+        self._constants = lengths**-2.0
         # A weak tie to its place in the rigid graph keeps a node without edges near it.
-        self._hold = self._around(self._constants) + stiffness / 60**2
+        self._hold = self._around(self._constants) + 60**-2
 
     @property
     def slack(self) -> Float64:
         """How far each node may easily move against its neighbours, in pixels."""
-        slack: Float64 = np.maximum(0.25 / np.sqrt(self._hold), 1)
+        slack: Float64 = np.maximum(0.25 / np.sqrt(self._stiffness * self._hold), 1)
         return slack
 
     def _around(self, values: Float64) -> Float64:
@@ -78,13 +78,13 @@ class Springs:
     def _balanced(self, found: Float64, evidence: Float64) -> Complex128:
         """The nodes' moves, by Jacobi's iteration. Matches that tear the graph count less and less."""
         wanted = as_complex(found) - self._rest
-        moves, weights = np.zeros_like(wanted), evidence
+        moves, weights = np.zeros_like(wanted), evidence / self._stiffness
         for _ in range(12):
             moves = (weights * self._hold * wanted + self._pull(moves)) / (
                 (weights + 1) * self._hold
             )
             torn = abs(wanted - self._pull(moves) / self._hold) / (2 * self.slack)
-            weights = evidence / (1 + torn**2) ** 2
+            weights = evidence / self._stiffness / (1 + torn**2) ** 2
         return moves
 
     def expected(self, found: Float64, trust: Float32) -> Float64:

@@ -13,16 +13,19 @@ import numpy as np
 from jetview import _core
 from jetview.arrays import Array, Float32, Float64, Jets
 from jetview.graphs.elastic import telling
+from jetview.graphs.looks import discriminant, log_strength, orientation_looks, strength_look
 from jetview.graphs.shapes import Similarity, as_complex
 from jetview.graphs.sliding import Templates
 from jetview.kernels.bank import GaborBank
 from jetview.parallel import Workers
+from jetview.pictures.filters import blur
 
 _SCALES, _ORIENTATIONS = 2, 16  # the coarsest that are used, and the least in half a turn
 _LEVEL_STEP = math.log(2) / 4  # between the sizes at which the picture is filtered
 _MOST_NODES = 40
-_LEVELS, _WEIGHTS = 40, 18  # of unit vectors; the nodes' scores must sum within 16 bits
-_FAINT = 0.1  # of the picture's mean strength: a weaker jet has no clear orientation
+_LEVELS = 32  # of a look of 1; the weights take the rest of 16 bits
+_LEAST_WEIGHT = 0.12  # of the root mean square; smaller terms are not worth their time
+_SURROUNDINGS = 12  # rounds of blur, about three cells
 
 
 class Sighter:
@@ -39,21 +42,18 @@ class Sighter:
             orientations=self._between * bank.orientations,
             k_max=k / self._zoom,
         )
-        self._cell = bank.sigma / self._bank.k_max  # the envelope's deviation
-        coarse = jets[..., -scales * bank.orientations :]
-        weights = telling(coarse).mean(0)
-        self.nodes = spread_out(rest, weights, _MOST_NODES)
+        self._cell = (
+            2**-0.5 * bank.sigma * bank.reach / math.pi * self._zoom
+        )  # by the widest envelope
+        self.nodes = spread_out(rest, telling(jets).mean(0), _MOST_NODES)
         self._places = as_complex(rest[self.nodes]) * self._zoom / self._cell
-        looks = self._looks(np.abs(coarse[:, self.nodes]).transpose(2, 0, 1)).mean(1)
-        self._weights = np.rint(_WEIGHTS * looks * weights[self.nodes]).astype(np.int32)
-
-    def _looks(self, magnitudes: Float32) -> Float32:
-        """(channels, ...): which orientations stand out in each scale, whatever the contrast."""
-        roots = np.sqrt(magnitudes).reshape(-1, self._orientations, *magnitudes.shape[1:])
-        looks = (roots - roots.mean(1, keepdims=True)).reshape(magnitudes.shape)
-        energy = np.square(looks).sum(0)
-        normalised: Float32 = looks / np.sqrt(energy + _FAINT**2 * energy.mean() + 1e-30)
-        return normalised
+        coarse = np.abs(jets[:, self.nodes, -scales * bank.orientations :])
+        weights = discriminant(coarse, rest[self.nodes], bank.orientations, bank.reach)
+        weights *= abs(weights) > _LEAST_WEIGHT * np.sqrt(np.square(weights).mean())
+        greatest = np.linalg.norm(weights[:-1], axis=0).sum() + abs(weights[-1]).sum()
+        self._weights = np.rint(weights * (0.9 * 2**15 / _LEVELS / (greatest + 1e-30))).astype(
+            np.int32
+        )
 
     def sightings(
         self, picture: _core.Frame, zooms: tuple[float, float], most_roll: float, workers: Workers
@@ -90,11 +90,12 @@ class Sighter:
         cells = np.round(poses[:, None] * self._places)
         corners = cells.real.min(1) + 1j * cells.imag.min(1)
         cells -= corners[:, None]
-        channel, node = np.nonzero(abs(self._weights) > 2)
+        channel, node = np.nonzero(self._weights)
         scale, orientation = np.divmod(channel, self._orientations)
         fine = self._bank.orientations
         steps = np.rint(np.angle(poses) / math.pi * fine).astype(int)[:, None]
         maps = scale * fine + (orientation * self._between + steps) % fine
+        maps[:, channel == len(self._weights) - 1] = self._bank.channels
         columns = maps, cells.imag[:, node], cells.real[:, node], self._weights[channel, node]
         terms = np.stack(np.broadcast_arrays(*columns), -1).astype(np.int32).reshape(-1, 4)
         return Templates(terms, np.full(len(poses), len(node))), corners
@@ -107,8 +108,14 @@ class Sighter:
         image = picture.resampled(step * np.eye(2, 3), (height, width))
         magnitudes = np.abs(self._bank.jets(image, lattice, threads=1)).T.copy()
         # Each set of orientations that a roll reads is normalised by itself.
-        looks = self._looks(magnitudes.reshape(-1, self._between, len(y), len(x)))
-        return np.rint(_LEVELS * looks).reshape(-1, len(y), len(x))
+        looks = orientation_looks(
+            magnitudes.reshape(-1, self._between, len(lattice)), self._orientations
+        )
+        strength = log_strength(magnitudes).reshape(1, len(y), len(x))
+        excess = strength - blur(strength, _SURROUNDINGS)
+        return np.rint(
+            _LEVELS * np.concatenate([looks.reshape(-1, len(y), len(x)), strength_look(excess)])
+        )
 
 
 def spread_out(points: Float64, weights: Float32, most: int) -> Array:
