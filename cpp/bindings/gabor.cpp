@@ -153,8 +153,10 @@ Array<uint8_t> pooled_bytes(Size count) {
 void bind_gabor(py::module_& m) {
   m.def("pooled_bytes", &pooled_bytes, "count"_a);
   py::class_<ScaleDesign>(m, "ScaleDesign")
-      .def(py::init<double, double, int, int, std::vector<double>, std::vector<double>>(), "k"_a,
-           "width"_a, "half_stride"_a, "patch_radius"_a, "envelope"_a, "polynomial"_a);
+      .def(py::init<double, double, int, int, std::vector<double>, std::vector<double>,
+                    std::vector<double>>(),
+           "k"_a, "width"_a, "half_stride"_a, "patch_radius"_a, "envelope"_a, "polynomial"_a,
+           "direct"_a);
   py::class_<Plan, PlanHandle>(m, "Plan")
       .def(py::init<const std::vector<ScaleDesign>&, int, double, bool>(), "scales"_a,
            "orientations"_a, "dc"_a, "dc_free"_a)

@@ -24,6 +24,7 @@ void check(const ScaleDesign& scale) {
           "a scale's polynomial has the wrong size");
   require(reach >= 1 && reach <= kLargestReach && scale.envelope.size() == 2 * reach,
           "a scale's envelope has the wrong size");
+  require(scale.direct.size() <= kLargestReach, "a scale's direct envelope is too long");
   require(scale.half_stride >= 1 && scale.half_stride <= kLargestReach && scale.patch_radius >= 1 &&
               scale.patch_radius <= kLargestReach,
           "a scale's stride or patch radius is out of range");
@@ -96,10 +97,9 @@ const float* Plan::keep(const std::vector<double>& table) {
 }
 
 Band Plan::make_band(const ScaleDesign& scale, int first_orientation, int channel, double dc) {
-  const int orientations = orientations_;
   Band band{};
   band.channel = channel;
-  band.count = std::min(kBandFloats / 2, orientations - first_orientation);
+  band.count = std::min(kBandFloats / 2, orientations_ - first_orientation);
   band.dc = float(dc);
   band.half_stride = scale.half_stride;
   band.taps = int(scale.polynomial.size() / kTapTerms);
@@ -110,24 +110,37 @@ Band Plan::make_band(const ScaleDesign& scale, int first_orientation, int channe
   band.patch_radius = scale.patch_radius;
   band.patch_columns = (2 * scale.patch_radius + kBandFloats) / kBandFloats * kBandFloats;
 
+  if (!scale.direct.empty()) {
+    Band& direct = direct_bands_.emplace_back(band);
+    direct.half_stride = 2, direct.margin = 0, direct.reach = int(scale.direct.size());
+    set_filters(direct, scale.k, first_orientation, scale.direct, true);
+    band.direct = &direct;
+  }
+  set_filters(band, scale.k, first_orientation, scale.envelope, false);
+  return band;
+}
+
+void Plan::set_filters(Band& band, double k, int first_orientation,
+                       const std::vector<double>& envelope, bool exchanged) {
   std::vector<double> y_frequencies;
   for (int j = 0; j < band.count; ++j) {
-    const int m = first_orientation + j, mirror = orientations - m - first_orientation;
+    const int m = first_orientation + j, mirror = orientations_ - m - first_orientation;
     if (mirror >= 0 && mirror < j) continue;
-    const double kx = scale.k * cos(kPi * m / orientations);
-    if (m > 0) y_frequencies.push_back(scale.k * sin(kPi * m / orientations));
+    double kx = mirror == j ? 0 : k * cos(kPi * m / orientations_);
+    double ky = k * sin(kPi * m / orientations_);
+    if (exchanged) std::swap(kx, ky);
+    if (ky != 0) y_frequencies.push_back(ky);
     band.pairs[band.pair_count++] = {j,
                                      mirror > j && mirror < band.count ? mirror : -1,
-                                     m > 0 ? 2 * int(y_frequencies.size()) - 1 : 0,
-                                     mirror != j,
-                                     keep(folded_taps(scale.envelope, band.reach, false, {kx})),
+                                     ky != 0 ? 2 * int(y_frequencies.size()) - 1 : 0,
+                                     kx != 0,
+                                     keep(folded_taps(envelope, band.reach, false, {kx})),
                                      keep(centred_wave(kx, band.patch_columns))};
   }
   band.y_frequencies = int(y_frequencies.size());
-  band.y_taps = keep(folded_taps(scale.envelope, band.reach, true, y_frequencies));
-  const std::vector<double> flat(scale.patch_radius + 1, 1.0);
+  band.y_taps = keep(folded_taps(envelope, band.reach, true, y_frequencies));
+  const std::vector<double> flat(band.patch_radius + 1, 1.0);
   band.patch_y_wave = keep(folded_taps(flat, flat.size(), true, y_frequencies));
-  return band;
 }
 
 }  // namespace jv

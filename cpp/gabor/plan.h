@@ -15,6 +15,7 @@ struct ScaleDesign {
   int half_stride, patch_radius;
   std::vector<double> envelope;    // [parity][reach]: taps at 0, 1, ... and at 1/2, 3/2, ...
   std::vector<double> polynomial;  // [taps][kTapTerms]
+  std::vector<double> direct;  // the whole envelope at 0, 1, ...; empty to use the grid everywhere
 };
 
 class Plan {
@@ -30,12 +31,15 @@ class Plan {
   int orientations() const { return orientations_; }  // 0 without bands
 
  private:
+  void set_filters(Band& band, double k, int first_orientation, const std::vector<double>& envelope,
+                   bool exchanged);
   Band make_band(const ScaleDesign& scale, int first_orientation, int channel, double dc);
   void set_waves(const std::vector<std::array<double, 2>>& wave_vectors);
   const float* keep(const std::vector<double>& table);
 
   std::deque<std::vector<float>> tables_;
   std::vector<Band> bands_;
+  std::deque<Band> direct_bands_;
   std::vector<Wave> waves_;
   std::vector<int> coarse_first_, scale_ends_;
   int orientations_ = 0;

@@ -51,18 +51,19 @@ double analysis_cost(const Plan& plan, const Image& image) {
 }
 
 Responses::Responses(std::shared_ptr<const Plan> plan, const Image& image, int threads)
-    : Responses(std::move(plan), image, checked_mean(image), 0, image.height, threads) {}
+    : Responses(std::move(plan), image, checked_mean(image), 0, image.height, false, threads) {}
 
 Responses::Responses(std::shared_ptr<const Plan> plan, const Image& image, float mean, int top,
-                     int bottom, int threads)
+                     int bottom, bool dense, int threads)
     : plan_(std::move(plan)), height_(image.height), width_(image.width) {
   const Bank& bank = plan_->bank();
-  allocate(top, bottom);
+  allocate(top, bottom, dense);
   int above = top, below = bottom;
   std::vector<std::pair<int, int>> blocks;
   for (int b = 0; b < bank.band_count; ++b) {
     const Band& band = bank.bands[b];
     const Grid& grid = bands_[b];
+    if (dense && band.direct) continue;
     above = std::min(above, (grid.first_row - band.margin) * band.half_stride / 2 - band.reach);
     below = std::max(below, (grid.end_row - band.margin) * band.half_stride / 2 + band.reach + 1);
     for (int row = grid.first_row; row < grid.end_row; row += kRowBlock)
@@ -81,7 +82,7 @@ Responses::Responses(std::shared_ptr<const Plan> plan, const Image& image, float
   });
 }
 
-void Responses::allocate(int top, int bottom) {
+void Responses::allocate(int top, int bottom, bool dense) {
   const Bank& bank = plan_->bank();
   const auto nodes_in = [](const Grid& grid) {
     return Size((grid.end_row - grid.first_row + kRowBlock - 1) / kRowBlock * kRowBlock) *
@@ -95,6 +96,7 @@ void Responses::allocate(int top, int bottom) {
     bands_.push_back({nullptr, nullptr, top ? first_node(band, top) : 0,
                       first_node(band, bottom) + band.taps,
                       (first_node(band, width_) + band.taps) | 1});
+    if (dense && band.direct) bands_.back() = {};
     floats += nodes_in(bands_.back()) * node_floats;
   }
   memory_ = make_buffer<float>(floats);
@@ -131,11 +133,12 @@ void Synthesiser::visit(const Image& image, bool small, int threads,
   const int columns = small ? kSmallColumns : image.width;
   parallel_for(stripes, threads, [&](Size i) {
     const int top = int(image.height * i / stripes), bottom = int(image.height * (i + 1) / stripes);
-    const Responses stripe(plan_, image, mean, top, bottom, 1);
+    const Responses stripe(plan_, image, mean, top, bottom, true, 1);
     for (int left = 0; left < image.width; left += columns) {
       const Tile tile = {top, bottom, left, std::min(left + columns, image.width)};
       visitor(tile, [&](const DenseOutput& out) {
-        kernels().synthesise(plan_->bank(), stripe.grids(), tile, out);
+        kernels().synthesise(plan_->bank(), stripe.grids(), image, plan_->bank().dc_free ? mean : 0,
+                             tile, out);
       });
     }
   });

@@ -24,10 +24,11 @@ class Responses {
 
  private:
   friend class Synthesiser;
-  // Only the nodes that the pixel rows [top, bottom] read.
+  // Only the nodes that the pixel rows [top, bottom] read and, if `dense`, not those of direct
+  // bands.
   Responses(std::shared_ptr<const Plan> plan, const Image& image, float mean, int top, int bottom,
-            int threads);
-  void allocate(int top, int bottom);
+            bool dense, int threads);
+  void allocate(int top, int bottom, bool dense);
 
   std::shared_ptr<const Plan> plan_;
   int height_, width_;

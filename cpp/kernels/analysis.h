@@ -163,6 +163,16 @@ JV_INLINE void filter_columns(const Band& band, const Floats* plane, const float
   }
 }
 
+template <class Emit>
+JV_INLINE void filter_with(const Band& band, const MirrorPair& pair, Planes planes, int first,
+                           Emit emit) {
+  const Floats* plane = planes.at(pair.y_plane, 0);
+  if (!pair.y_plane) filter_columns<false, true>(band, plane, pair.x_taps, 2, first, emit);
+  else if (!pair.oscillates_in_x)
+    filter_columns<true, false>(band, plane, pair.x_taps, 2, first, emit);
+  else filter_columns<true, true>(band, plane, pair.x_taps, 2, first, emit);
+}
+
 // exp(-i k p) at the nodes first, first + 1, ... along one axis.
 JV_INLINE Complex inverse_carrier(const Band& band, uint32_t fixed_wave, int first) {
   const Ints positions = (lane_numbers() + first - band.margin) * band.half_stride;
@@ -182,11 +192,7 @@ void filter_pair(const Band& band, const MirrorPair& pair, const Wave& wave, Pla
     if (pair.mirror >= 0)
       block[c][pair.mirror] = sums.mirror() * (y_carrier * conjugate(x_carrier));
   };
-  const Floats* plane = planes.at(pair.y_plane, 0);
-  if (!pair.y_plane) filter_columns<false, true>(band, plane, pair.x_taps, 2, first_column, emit);
-  else if (!pair.oscillates_in_x)
-    filter_columns<true, false>(band, plane, pair.x_taps, 2, first_column, emit);
-  else filter_columns<true, true>(band, plane, pair.x_taps, 2, first_column, emit);
+  filter_with(band, pair, planes, first_column, emit);
 }
 
 void filter_horizontally(const Band& band, const Wave* waves, Planes planes, int first_row,

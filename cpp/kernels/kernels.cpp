@@ -18,6 +18,8 @@ namespace {
 #include "kernels/jet_batch.h"
 #include "kernels/sampling.h"
 #include "kernels/row_writer.h"
+#include "kernels/direct_filtering.h"
+#include "kernels/interpolation.h"
 #include "kernels/synthesis.h"
 #include "kernels/patches.h"
 #include "kernels/fourier.h"

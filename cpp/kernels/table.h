@@ -54,6 +54,10 @@ struct Band {
   float width;
   int patch_radius, patch_columns;
   const float* patch_y_wave;  // laid out as one parity of y_taps, without the envelope
+
+  // If not null, the dense transform filters with this: a node at every pixel, and x and y
+  // exchanged.
+  const Band* direct;
 };
 
 struct Wave {
@@ -339,7 +343,8 @@ struct Kernels {
   bool (*survey)(const Image&, float* mean);
   void (*fill_strips)(const Image&, const Strips&, int first_row, int count);
   void (*analyse)(const Bank&, int band, const Image&, const Strips&, const Grid&, int first_row);
-  void (*synthesise)(const Bank&, const Grids&, Tile, const DenseOutput&);
+  void (*synthesise)(const Bank&, const Grids&, const Image&, float offset, Tile,
+                     const DenseOutput&);
   void (*sample)(const Bank&, const Grids&, const double* points, Size count, float* jets);
   void (*sum_patches)(const Bank&, const Image&, const double* points, Size count, float* jets);
   void (*sum_wavelets)(const Wavelets&, const Image&, const double* points, Size count,

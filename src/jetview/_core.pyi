@@ -16,6 +16,7 @@ class ScaleDesign:
         patch_radius: int,
         envelope: Sequence[float],
         polynomial: Sequence[float],
+        direct: Sequence[float],
     ) -> None: ...
 
 class Plan:

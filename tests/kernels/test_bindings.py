@@ -104,7 +104,15 @@ def test_segmenting_anything(seed, height, width, channels, factor, dtype, backd
     st.integers(1, 40),
 )
 def test_any_design(half_stride, taps, reach, radius, orientations, side):
-    design = _core.ScaleDesign(1.0, 3.0, half_stride, radius, [0.1] * 2 * reach, [0.1] * 8 * taps)
+    design = _core.ScaleDesign(
+        1.0,
+        3.0,
+        half_stride,
+        radius,
+        [0.1] * 2 * reach,
+        [0.1] * 8 * taps,
+        [0.1] * (side % 2 * reach),
+    )
     plan, image = (
         _core.Plan([design], orientations, 0.01, True),
         noise(0, (1, side, 41 - side), np.uint8),

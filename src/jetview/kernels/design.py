@@ -23,6 +23,7 @@ _NODES = np.cos(np.pi * (np.arange(_TERMS) + 0.5) / _TERMS)  # 2 * fraction - 1
 _NODE_WEIGHTS = np.sqrt(np.sqrt(1 - _NODES**2) / np.sqrt(1 - _NODES**2).sum())
 _MOST_TAPS = 7
 _WIDEST_STRIDE = 0.72  # of the envelope's deviation; beyond it the nodes alias
+_DIRECT_HALF_STRIDE = 4
 # Shares of the tolerance; they add in squares.
 _INTERPOLATION_SHARE, _TRUNCATION_SHARE = 0.7, 0.45
 
@@ -73,10 +74,20 @@ def design_plan(wavelets: Ladder, tolerance: float) -> _core.Plan | None:
                 radius,
                 envelope.ravel().tolist(),
                 polynomial.ravel().tolist(),
+                _direct_envelope(k, width, fit, tolerance),
             )
         )
     dc = wavelets.dc if wavelets.dc_matters(tolerance) else 0.0
     return _core.Plan(scales, wavelets.orientations, dc, wavelets.dc_free)
+
+
+def _direct_envelope(k: float, width: float, fit: _Interpolation, tolerance: float) -> list[float]:
+    """The envelope's own taps, where the nodes would be so close that filtering each pixel is faster."""
+    if fit.half_stride > _DIRECT_HALF_STRIDE:
+        return []
+    whole = _Envelope(width, 1, np.ones(1))
+    taps: list[float] = _shortest_envelope(k, whole, _TRUNCATION_SHARE * tolerance)[0].tolist()
+    return taps
 
 
 def _picture_spectrum(k: float, highest: float, step: float) -> tuple[Float64, Float64]:
