@@ -59,8 +59,8 @@ JV_INLINE void filter_strip(const Band& band, const float* strip, int top, int n
     for (int t = 0; t < band.reach; ++t, taps += planes) {
       JV_UNROLL
       for (int w = 0; w < kWide; ++w) {
-        const Floats a = load(down + t * kStripWidth + w * kLanes);
-        const Floats b = load(up - t * kStripWidth + w * kLanes);
+        const Floats a = load_once(down + t * kStripWidth + w * kLanes);
+        const Floats b = load_once(up - t * kStripWidth + w * kLanes);
         add_waves<N>(sums[w], a + b, a - b, taps[0], taps + 1 + 2 * first_frequency);
       }
     }
@@ -151,10 +151,16 @@ JV_INLINE void filter_columns(const Band& band, const Floats* plane, const float
       JV_UNROLL
       for (int n = 0; n < kTogether; ++n) {
         const Floats *r = right + n * step, *l = left + n * step;
-        sums[n].ac += (r[0] + l[0]) * taps[0];
-        if constexpr (kComplexTaps) sums[n].as += (r[0] - l[0]) * taps[1];
-        if constexpr (kComplexPlanes) sums[n].bc += (r[1] + l[1]) * taps[0];
-        if constexpr (kComplexPlanes && kComplexTaps) sums[n].bs += (r[1] - l[1]) * taps[1];
+        const auto add = [&](int i, Floats& even, Floats& odd) __attribute__((always_inline)) {
+          if constexpr (kComplexTaps) {
+            const Floats a = load_once(r + i), b = load_once(l + i);
+            even += (a + b) * taps[0], odd += (a - b) * taps[1];
+          } else {
+            even += (r[i] + l[i]) * taps[0];
+          }
+        };
+        add(0, sums[n].ac, sums[n].as);
+        if constexpr (kComplexPlanes) add(1, sums[n].bc, sums[n].bs);
       }
       right += kSpacing, left -= kSpacing;
     }

@@ -47,7 +47,7 @@ JV_INLINE void filter_rows(const Band& band, const float* pixels, Size stride, i
     for (int t = 0; t < band.reach; ++t, taps += plane_count) {
       JV_UNROLL
       for (int r = 0; r < kTogether; ++r) {
-        const Floats a = load(row + r * stride + t), b = load(row + r * stride - t);
+        const Floats a = load_once(row + r * stride + t), b = load_once(row + r * stride - t);
         add_waves<N>(sums[r], a + b, a - b, taps[0], taps + 1 + 2 * first_frequency);
       }
     }

@@ -115,42 +115,50 @@ __attribute__((noinline)) void stretch_rows(const Band& band, const Grid& grid, 
   }
 }
 
-// One pixel row of one band, whose pixels are `stride` floats apart.
-template <int kTaps, bool kSubtractBlur, bool kFull>
-JV_INLINE void combine_rows(const Column& column, const PixelTaps& down, int floats, float* out,
-                            Size stride) {
+// kRows pixel rows of one band that read the same node rows, and so share their loads.
+template <int kTaps, bool kSubtractBlur, bool kFull, int kRows>
+JV_INLINE void combine_rows(const Column& column, const PixelTaps* down, int floats, float* out,
+                            Size pixel_stride, Size row_stride) {
   const StretchedRow* rows[kTaps];
   JV_UNROLL
-  for (int t = 0; t < kTaps; ++t) rows[t] = column.ring + unsigned(down.first + t) % kRing;
-  float blur[kSpan];
-  if constexpr (kSubtractBlur) {
+  for (int t = 0; t < kTaps; ++t) rows[t] = column.ring + unsigned(down->first + t) % kRing;
+  float blur[kRows][kSpan];
+  for (int r = 0; kSubtractBlur && r < kRows; ++r)
     for (int x = 0; x < kSpan; x += kLanes) {
       Floats sum{};
       JV_UNROLL
-      for (int t = 0; t < kTaps; ++t) sum += load(rows[t]->blur + x) * down.weight[t];
-      store(blur + x, sum);
+      for (int t = 0; t < kTaps; ++t) sum += load(rows[t]->blur + x) * down[r].weight[t];
+      store(blur[r] + x, sum);
     }
-  }
   const Floats real_lanes = to_floats(1 - (lane_numbers() & 1));
-  constexpr int kTogether = kRegisters / 4;  // interleaved, to hide the latency of each sum
+  constexpr int kTogether = kRegisters / 4 / kRows;  // interleaved, to hide the latency of each sum
   for (int part = 0; part < kParts && (kFull || part * kLanes < floats); ++part) {
-    const Floats tangent = down.tangent[part];
-    Floats scaled[kTaps];
+    Floats scaled[kRows][kTaps], tangent[kRows];
     JV_UNROLL
-    for (int t = 0; t < kTaps; ++t) scaled[t] = down.cosine[part] * down.weight[t];
+    for (int r = 0; r < kRows; ++r) {
+      tangent[r] = down[r].tangent[part];
+      JV_UNROLL
+      for (int t = 0; t < kTaps; ++t) scaled[r][t] = down[r].cosine[part] * down[r].weight[t];
+    }
+    float* pixel = out;
     JV_UNROLL
     for (int x = 0; x < kSpan; x += kTogether) {
-      Floats z[kTogether];
+      Floats z[kTogether][kRows];
       JV_UNROLL
-      for (int i = 0; i < kTogether; ++i) z[i] = rows[0]->pixel[x + i][part] * scaled[0];
-      JV_UNROLL
-      for (int t = 1; t < kTaps; ++t) JV_UNROLL
-      for (int i = 0; i < kTogether; ++i) z[i] += rows[t]->pixel[x + i][part] * scaled[t];
-      JV_UNROLL
+      for (int t = 0; t < kTaps; ++t) JV_UNROLL
       for (int i = 0; i < kTogether; ++i) {
-        z[i] += swap_pairs(z[i]) * tangent;
-        if constexpr (kSubtractBlur) z[i] -= real_lanes * blur[x + i];
-        store_part<kFull>(out + (x + i) * stride, part, z[i], floats);
+        const Floats* from = rows[t]->pixel[x + i] + part;
+        const Floats node = kRows > 1 ? load_once(from) : *from;
+        JV_UNROLL
+        for (int r = 0; r < kRows; ++r)
+          z[i][r] = t ? z[i][r] + node * scaled[r][t] : node * scaled[r][0];
+      }
+      JV_UNROLL
+      for (int i = 0; i < kTogether; ++i, pixel += pixel_stride) JV_UNROLL
+      for (int r = 0; r < kRows; ++r) {
+        z[i][r] += swap_pairs(z[i][r]) * tangent[r];
+        if constexpr (kSubtractBlur) z[i][r] -= real_lanes * blur[r][x + i];
+        store_part<kFull>(pixel + r * row_stride, part, z[i][r], floats);
       }
     }
   }
@@ -159,10 +167,16 @@ JV_INLINE void combine_rows(const Column& column, const PixelTaps& down, int flo
 template <int kTaps, bool kSubtractBlur, bool kFull>
 void interpolate_rows(const Band& band, const Grid& grid, Column& column, const PixelTaps* down,
                       int rows, float* out, Size pixel_stride, Size row_stride) {
+  constexpr int kMostRows = kRegisters / 16;
   const int floats = 2 * band.count;
-  for (const PixelTaps* end = down + rows; down < end; ++down, out += row_stride) {
+  for (const PixelTaps* end = down + rows; down < end;) {
     while (column.next_row < down->first + kTaps) stretch_rows<kTaps>(band, grid, column);
-    combine_rows<kTaps, kSubtractBlur, kFull>(column, *down, floats, out, pixel_stride);
+    const int count = kMostRows > 1 && down + 1 < end && down[1].first == down->first ? 2 : 1;
+    with_constant<1, kMostRows>(count, [&](auto n) __attribute__((always_inline)) {
+      combine_rows<kTaps, kSubtractBlur, kFull, n.value>(column, down, floats, out, pixel_stride,
+                                                         row_stride);
+    });
+    down += count, out += count * row_stride;
   }
 }
 

@@ -87,6 +87,15 @@ template <int Block, int Odd> constexpr int blocks(int i) {
 }
 }  // namespace lane
 
+// For a value with several uses, which the compiler would otherwise load again for each.
+JV_INLINE Floats load_once(const void* from) {
+  Floats v = load(from);
+#if defined(__AVX2__)
+  __asm__("" : "+v"(v));
+#endif
+  return v;
+}
+
 JV_INLINE Floats swap_pairs(Floats v) { return shuffle<lane::flipped<1>>(v, v); }
 
 // Masked access to the first n lanes; n may lie outside [0, kLanes].

@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,7 @@ def native_backend(wavelets: Wavelets, tolerance: float) -> "OnGrids | OnTiles":
     return OnTiles(wavelets, tolerance)
 
 
+@cache
 def _borders(mode: Mode) -> list[int]:
     return [MODES.index(own) for own in axis_modes(mode)]
 
@@ -97,8 +98,12 @@ class _Native(ABC):
 class OnGrids(_Native):
     """A ladder's responses are kept on decimated grids, and interpolated from there."""
 
+    def __init__(self, wavelets: Wavelets, plan: _core.Plan) -> None:
+        super().__init__(wavelets, plan)
+        self._synthesiser = _core.Synthesiser(plan)
+
     def _source(self, shape: tuple[int, ...], part: str) -> _core.DenseSource:
-        return _core.Synthesiser(self._plan)
+        return self._synthesiser
 
     def respond(self, images: Array, mode: Mode, threads: int) -> Sequence[_core.Responses]:
         return _core.respond(self._plan, images, _borders(mode), threads)
