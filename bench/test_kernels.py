@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import cv2
 import fft_peers
+import filter_peers
 import jet_peers
 import numpy as np
 import pytest
@@ -44,7 +45,7 @@ def dense_call(who, options, image):
     """A call that gives (H, W, channels)."""
     bank = jv.GaborBank(**options, backend=BACKENDS.get(who, "native"))
     if who in BACKENDS:
-        out = np.empty((*image.shape, bank.channels), np.complex64)
+        out = bank.transform(image)  # aligned, as the peers' arrays are
         return partial(bank.transform, image, "wrap", out, 1)
     peer = (fft_peers.FASTEST | {"scipy.fft": fft_peers.ScipyFFT})[who](bank, image.shape)
     return lambda: peer(image).transpose(1, 2, 0)
@@ -98,9 +99,53 @@ def test_transform_scikit_image(measure):
 
 
 @pytest.mark.parametrize("who", ["jetview", *fft_peers.FASTEST])
+@pytest.mark.parametrize("shape", [(128, 128), (512, 512)], ids=size)
 @pytest.mark.parametrize("name", OTHER_BANKS)
-def test_transform_other_banks(measure, name, who):
-    measure_dense(measure, f"transform, 512 x 512, {name}", who, OTHER_BANKS[name], (512, 512))
+def test_transform_other_banks(measure, name, shape, who):
+    measure_dense(measure, f"transform, {size(shape)}, {name}", who, OTHER_BANKS[name], shape)
+
+
+def filter_error(bank, image, real, values_at):
+    """Against float64 sums at some pixels."""
+    (x, y), taps = np.rint(points_in(image.shape, 40)).astype(int).T, bank.filters()
+    padded = reference.extended(image, taps.shape[1] // 2, "mirror")
+    patches = np.lib.stride_tricks.sliding_window_view(padded, taps.shape[1:])[y, x]
+    truth = np.tensordot(patches, taps[:, ::-1, ::-1], ((1, 2), (1, 2)))
+    return reference.error(values_at(x, y), truth.real if real else truth)
+
+
+@pytest.mark.parametrize("who", ["jetview", *filter_peers.PEERS])
+@pytest.mark.parametrize(("side", "real"), [(128, False), (512, False), (2048, False), (512, True)])
+@pytest.mark.parametrize("name", filter_peers.TUTORIAL_BANKS)
+def test_tutorial_banks(measure, name, side, real, who):
+    bank, image = filter_peers.TUTORIAL_BANKS[name], photograph((side, side))
+    if who == "jetview":
+        out = bank.transform(image, real=real)
+        call, at = (
+            partial(bank.transform, image, "mirror", out, 1, real=real),
+            lambda x, y: out[y, x],
+        )
+    else:
+        peer = filter_peers.PEERS[who](bank, image.shape, real)
+        call, at = partial(peer, image), peer.at
+    work = f"{name}, {side} x {side}{', real parts' * real}"
+    measure(work, who, call, lambda _: filter_error(bank, image, real, at))
+
+
+@pytest.mark.parametrize("who", ["jetview", "filter2D"])
+@pytest.mark.parametrize("side", [128, 1024])
+def test_features(measure, side, who):
+    """The variances of real parts, as in scikit-image's texture example."""
+    bank, image = filter_peers.TUTORIAL_BANKS["scikit-image's 16"], photograph((side, side))
+    peer = filter_peers.Filter2D(bank, image.shape, True)
+    truth = peer(image).var((1, 2), np.float64)
+    calls = {
+        "jetview": lambda: bank.features(image, mode="mirror", threads=1, real=True).variance,
+        "filter2D": lambda: np.square([cv2.meanStdDev(own)[1].item() for own in peer(image)]),
+    }
+    measure(
+        f"texture features, {side} x {side}", who, calls[who], partial(reference.error, truth=truth)
+    )
 
 
 @pytest.mark.parametrize("who", [*BACKENDS, "NumPy gather", "pyFFTW"])
@@ -141,7 +186,7 @@ def dis_flow(frames, points):
     return np.array(path)
 
 
-@pytest.mark.parametrize("who", [*BACKENDS, "PyrLK", "DIS flow"])
+@pytest.mark.parametrize("who", ["jetview", "PyrLK", "DIS flow"])
 @pytest.mark.parametrize("count", [150, 1000])
 @pytest.mark.parametrize("side", [128, 256])
 def test_track(measure, side, count, who):
@@ -156,9 +201,8 @@ def test_track(measure, side, count, who):
         frames.clip(0, 255).round().astype(np.uint8),
         points_in((side, side), count, 28),
     )
-    if who in BACKENDS:
-        bank = jv.GaborBank(tolerance=1e-3, backend=BACKENDS[who])
-        call = lambda: jv.track(frames, points, 1, bank).points  # noqa: E731
+    if who == "jetview":
+        call = lambda: jv.track(frames, points, 1).points  # noqa: E731
     else:
         call = partial(lucas_kanade if who == "PyrLK" else dis_flow, frames, points)
     work = f"track {count} points, 20 steps of {side} x {side}"
@@ -184,7 +228,7 @@ def test_displacement(measure, who):
     )
 
 
-@pytest.mark.parametrize("kind", ["magnitude", "phase", "disparity", "canberra"])
+@pytest.mark.parametrize("kind", ["magnitude", "phase", "disparity", "canberra", "phase_diff"])
 def test_similarity(measure, kind):
     jets = BANK.jets(skimage.data.gravel(), points_in((512, 512), 5000))
     measure(

@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 import skimage.data
 
+import jetview as jv
+
 
 def speckle(side=384, seed=0):
     grains = cv2.GaussianBlur(np.random.default_rng(seed).normal(size=(side, side)), (0, 0), 1.5)
@@ -54,6 +56,23 @@ def sliding(under, over, steps, count):
         frames[step, :, : start + step] = over[:, width - start - step :]
         truth[step, points[:, 0] < start + step - 0.5] = np.nan
     return as_bytes(frames), truth
+
+
+def blurred(count=300):
+    frames, truth = shifted_crops(skimage.data.camera(), [(0, 0), (9, 2)], count)
+    return [frames[0], cv2.blur(frames[1], (7, 1))], truth
+
+
+def turning_toy(count=150, side=256):
+    """Through 40 degrees, in which its look changes. Points that turn away count as in view."""
+    toy, shape = jv.Toy(), (side, side)
+    cameras = [toy.camera(pan, 20, side) for pan in range(0, 42, 2)]
+    frames = [as_bytes(255 * jv.to_grey(toy.render(own, shape))) for own in cameras]
+    heights = toy.heights(cameras[0], shape)
+    points = corners(frames[0], count, cv2.erode(np.uint8(np.isfinite(heights)), np.ones((15, 15))))
+    x, y = points.astype(int).T
+    world = cameras[0].unproject(points, heights[y, x])
+    return frames, np.array([own.project(world) for own in cameras])
 
 
 def real_pair(file, count):

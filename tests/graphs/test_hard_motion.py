@@ -71,16 +71,7 @@ def test_a_frame_that_looks_different(change):
 
 
 def test_a_turning_object_is_followed_as_its_look_changes():
-    toy, shape = jv.Toy(), (256, 256)
-    cameras = [toy.camera(pan, 20, 256) for pan in range(0, 42, 2)]
-    frames = [motions.as_bytes(255 * jv.to_grey(toy.render(own, shape))) for own in cameras]
-    heights = toy.heights(cameras[0], shape)
-    points = motions.corners(
-        frames[0], 150, cv2.erode(np.uint8(np.isfinite(heights)), np.ones((15, 15)))
-    )
-    x, y = points.astype(int).T
-    world = cameras[0].unproject(points, heights[y, x])
-    valid, errors = followed(frames, np.array([own.project(world) for own in cameras]))
+    valid, errors = followed(*motions.turning_toy())
     assert valid.mean() > 0.55 and np.median(errors[valid]) < 0.5
 
 

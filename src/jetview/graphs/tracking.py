@@ -22,7 +22,7 @@ from jetview.kernels.bank import GaborBank, job_bank
 from jetview.kernels.responses import Responses
 from jetview.threads import thread_count
 
-MAX_POINTS = 1 << 24
+MAX_POINTS = 1 << 22
 _AT_REST = np.array([1.0, 0, 0, 1, 1])  # a pose after x and y: the linear map by rows, and the gain
 _SPOILT_FRAMES = 5  # in a row that may show none of the points, before all are given up
 # The search: how many points take part, the longest side that it works at, and its radius there.
