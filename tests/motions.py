@@ -91,8 +91,8 @@ def hard_cases(count=300):
     )
     step = [(0, 0), (1.3, -0.6)]
     return {
-        "speckle, 100 turns of 0.9 degrees": lambda: warped(
-            speckle(), 0.9 * np.arange(101), 1, count
+        "speckle, 100 frames 0.9 degrees apart": lambda: warped(
+            speckle(), 0.9 * np.arange(100), 1, count
         ),
         "speckle, one turn of 15 degrees": lambda: warped(speckle(), [0, 15], 1, count),
         "gravel, one turn of 15 degrees": lambda: warped(gravel, [0, 15], 1, count),

@@ -65,7 +65,7 @@ JV_INLINE Floats argument(Complex z) {
   return (Floats)((Ints)angle | ((Ints)z.im & INT32_MIN));
 }
 
-// e^x for x <= 0.
+// e^x for x < 88.
 JV_INLINE Floats exponential(Floats x) {
   constexpr float kExp2[] = {1.0f,          0.693147207f,   0.240222281f,
                              0.0555032721f, 0.00967217174f, 0.00134004322f};

@@ -1,5 +1,7 @@
 #include "tracking/step.h"
 
+#include <functional>
+
 #include "runtime/parallel.h"
 #include "tracking/neighbours.h"
 
@@ -45,8 +47,13 @@ class Chase {
   std::vector<Found> send_all(float allowance) {
     frames_.judge.allowance = allowance;
     sweep(all_, motions_of(scouts_), kMotionsAtFirst);
-    for (int round = 0; round < kMostSweeps; ++round)
-      if (sweep(all_, motions_of(all_), kMotionsLater) <= Size(all_.size()) / 100) break;
+    // After the first of these sweeps, motions only spread to the points that have none.
+    Group open = all_;
+    for (int round = 0; round < kMostSweeps && !open.empty(); ++round) {
+      if (sweep(open, motions_of(all_), kMotionsLater) <= Size(all_.size()) / 100) break;
+      open.erase(std::remove_if(open.begin(), open.end(), std::mem_fn(&Pursuit::is_plausible)),
+                 open.end());
+    }
     for_each(all_, [](Pursuit& own) { own.widen(); });
     return conclude();
   }
