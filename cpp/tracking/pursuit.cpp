@@ -64,16 +64,19 @@ void Pursuit::try_best(const Subset& subset, const Pose* rivals, int count) {
   Comparison comparisons[2], *seen = comparisons, *best_seen = comparisons + 1;
   float least =
       1.5f * cost_ + 0.1f * (subset.xx + subset.yy);  // aligning will gain about this much
+  const float good_enough = Judge::kClean * (subset.xx + subset.yy);
   const Pose* best = nullptr;
   for (int k = 0; k < count; ++k) {
     compare(subset, plane, point_.reference->centre_of(rivals[k]), *seen);
+    const bool is_beyond_rivalry = seen->mean_square < good_enough;
     float promise = 0;
-    if (count > 1 || fit()) {
+    if (!is_beyond_rivalry && (count > 1 || fit())) {
       const Residues residues = kernels().measure_residues(subset, *seen);
       promise = residues.core + residues.all;
       tried_[tried_count_ - count + k].core = residues.core;
     }
     if (promise < least) least = promise, best = rivals + k, std::swap(seen, best_seen);
+    if (is_beyond_rivalry) break;
   }
   if (!best) return;
   const Fit own = align(subset, plane, point_.reference->centre_of(*best), *best_seen, *best,
@@ -84,11 +87,13 @@ void Pursuit::try_best(const Subset& subset, const Pose* rivals, int count) {
 }
 
 void Pursuit::improve(const Motion* const* motions, int count) {
-  Pose rivals[kMostMotions + 2];
+  Pose rivals[kMostMotions + 3];
   int fresh = 0;
   const auto enter = [&](const Pose& rival) { rivals[fresh] = rival, fresh += note_if_new(rival); };
-  enter(placed(point_.last, point_.guess)), enter(placed(point_.last, point_.base));
+  // The first that fits cleanly is taken, so a guess from outside leads.
+  if (squared_distance(point_.base, origin()) > 0) enter(placed(point_.last, point_.base));
   for (int k = 0; k < count; ++k) enter(carried(point_.last, *motions[k]));
+  enter(placed(point_.last, point_.guess)), enter(placed(point_.last, point_.base));
   if (count) fallback_ = place_of(carried(point_.last, *motions[0]));
   if (!fresh && (descended_ || is_plausible())) return;
   Subset subset;

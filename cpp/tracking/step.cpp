@@ -37,6 +37,7 @@ class Chase {
     sweep(scouts_, hints, kMotionsOfScouts);
     for_each(scouts_, [](Pursuit& own) { own.try_turns(); });
     measure_noise();
+    follow_the_best_scout();
     sweep(scouts_, motions_of(scouts_), kMotionsOfScouts), measure_noise();
     std::vector<float> misfits;
     for (const Pursuit* own : scouts_)
@@ -71,6 +72,18 @@ class Chase {
 
   Neighbours among(const std::vector<Place>& places) const {
     return {places, frames_.now.level(0).height, frames_.now.level(0).width};
+  }
+
+  // On a repeated pattern, scouts that are close can agree on a wrong repeat.
+  void follow_the_best_scout() {
+    const auto doubt = [&](const Pursuit* own) {
+      return own->is_plausible() ? own->fit()->residues.all /
+                                       (own->fit()->slope * own->fit()->conditioning + 1e-30f)
+                                 : INFINITY;
+    };
+    const Pursuit* best = *std::min_element(scouts_.begin(), scouts_.end(),
+                                            [&](auto a, auto b) { return doubt(a) < doubt(b); });
+    if (best->is_plausible()) sweep(scouts_, {best->motion()}, 1);
   }
 
   void measure_noise() {
