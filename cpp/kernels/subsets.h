@@ -111,30 +111,37 @@ JV_INLINE void sample_shifted(const float* centre, Size stride, float dx, float 
 // are matched under the trust that `out` holds; otherwise all pixels are trusted.
 template <int kSide>
 void compare_sized(const Subset& subset, const Plane& plane, const Pose pose, bool keep_trust,
-                   Comparison& out) {
+                   bool exact, Comparison& out) {
   const int column = int(pose.x + 2) - 2, row = int(pose.y + 2) - 2;
   const float* centre = plane.origin + row * plane.stride + column;
   const float dx = float(pose.x - column), dy = float(pose.y - row), level = *centre;
   const float xx = pose.xx - 1, xy = pose.xy, yx = pose.yx, yy = pose.yy - 1;
   // Where no pixel strays further than this from a pure shift, the subset's slope does the rest.
-  constexpr float kLinearReach = 0.7f;
-  const bool shifted =
-      (xx * xx + xy * xy + yx * yx + yy * yy) * kSide * kSide < 4 * kLinearReach * kLinearReach;
+  constexpr float kRoughReach = 0.7f, kExactReach = 0.2f;
+  const float stray = (xx * xx + xy * xy + yx * yx + yy * yy) * (kSide * kSide / 4);
+  const bool shifted = stray < (exact ? kExactReach * kExactReach : kRoughReach * kRoughReach);
+  out.is_rough = shifted && stray >= kExactReach * kExactReach;
   if (shifted) sample_shifted<kSide>(centre, plane.stride, dx, dy, out.residual);
   const float left = float(-column), right = left + plane.width - 1;
   const float top = float(-row), bottom = top + plane.height - 1;
   Floats total{}, seen{}, seen_squares{}, own{}, own_squares{}, inside{};
-  const auto add = [&](int i, Floats value, Floats weight) __attribute__((always_inline)) {
+  alignas(64) float expected[kSide * kSide];
+  const float strain = shifted ? 1 : 0;
+  const auto add = [&](int i, Floats u, float v, Floats value,
+                       Floats weight) __attribute__((always_inline)) {
     const Floats trust = keep_trust ? lesser(load(out.trust + i), weight) : weight;
-    const Floats t = load(subset.value + i);
+    const Floats t = load(subset.value + i) - strain * (load(subset.dx + i) * (u * xx + v * xy) +
+                                                        load(subset.dy + i) * (u * yx + v * yy));
+    store(expected + i, t);
     store(out.residual + i, value), store(out.weight + i, weight), store(out.trust + i, trust);
     total += trust, inside += weight, seen += trust * value, own += trust * t;
     seen_squares += trust * value * value, own_squares += trust * t * t;
   };
   const float radius = kSide / 2;
   if (shifted && lesser(lesser(-left, right), lesser(-top, bottom)) > radius)
-    for (int i = 0; i < kSide * (kSide - 1); i += kLanes)
-      add(i, load(out.residual + i), load(subset.weight + i));
+    for_each_vector(kSide, [&](int i, Floats u, float v) __attribute__((always_inline)) {
+      add(i, u, v, load(out.residual + i), load(subset.weight + i));
+    });
   else
     for_each_vector(kSide, [&](int i, Floats u, float v) __attribute__((always_inline)) {
       const Floats x = u * pose.xx + (v * pose.xy + dx), y = u * pose.yx + (v * pose.yy + dy);
@@ -143,7 +150,7 @@ void compare_sized(const Subset& subset, const Plane& plane, const Pose pose, bo
       const Floats value =
           shifted ? load(out.residual + i)
                   : sample_anywhere<b_spline>(centre, plane.stride, x_in, y_in) - level;
-      add(i, value, ((x == x_in) & (y == y_in)) ? load(subset.weight + i) : Floats{});
+      add(i, u, v, value, ((x == x_in) & (y == y_in)) ? load(subset.weight + i) : Floats{});
     });
   const Floats moments[8] = {total, seen, own, seen_squares, own_squares, inside};
   const Floats summed = sum_each<4>(moments), more = sum_each<4>(moments + 4);
@@ -153,24 +160,23 @@ void compare_sized(const Subset& subset, const Plane& plane, const Pose pose, bo
   out.variance = greater(more[0] * unit - own_mean * own_mean, 1e-30f);
   out.gain = __builtin_sqrtf(greater(seen_variance / out.variance, 0.0f));
   const float scale = 1 / clamp(out.gain, pose.gain / kMostGainChange, pose.gain * kMostGainChange);
-  const float offset = seen_mean * scale - own_mean, strain = shifted ? 1 : 0;
+  const float offset = seen_mean * scale - own_mean;
   Floats squares{}, pull_x{}, pull_y{};
-  for_each_vector(kSide, [&](int i, Floats u, float v) __attribute__((always_inline)) {
-    const Floats gx = load(subset.dx + i), gy = load(subset.dy + i);
-    const Floats residual = load(out.residual + i) * scale - offset - load(subset.value + i) +
-                            strain * (gx * (u * xx + v * xy) + gy * (u * yx + v * yy));
+  for (int i = 0; i < kSide * (kSide - 1); i += kLanes) {
+    const Floats residual = load(out.residual + i) * scale - offset - load(expected + i);
     const Floats trusted = residual * load(out.trust + i);
-    store(out.residual + i, residual);
-    squares += trusted * residual, pull_x += trusted * gx, pull_y += trusted * gy;
-  });
+    store(out.residual + i, residual), squares += trusted * residual;
+    pull_x += trusted * load(subset.dx + i), pull_y += trusted * load(subset.dy + i);
+  }
   out.mean_square = sum_lanes(squares) * unit, out.inside = more[1] / subset.total_weight;
   out.pull_x = sum_lanes(pull_x) * unit, out.pull_y = sum_lanes(pull_y) * unit;
 }
 
 void compare_subset(const Subset& subset, const Plane& plane, Pose pose, bool keep_trust,
-                    Comparison& out) {
-  if (subset.side == kNearSide) compare_sized<kNearSide>(subset, plane, pose, keep_trust, out);
-  else compare_sized<kWideSide>(subset, plane, pose, keep_trust, out);
+                    bool exact, Comparison& out) {
+  if (subset.side == kNearSide)
+    compare_sized<kNearSide>(subset, plane, pose, keep_trust, exact, out);
+  else compare_sized<kWideSide>(subset, plane, pose, keep_trust, exact, out);
 }
 
 // Geman and McClure's weights, of the mean square residual over 3 x 3 pixels: what moves otherwise

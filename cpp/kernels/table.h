@@ -312,7 +312,8 @@ struct alignas(64) Comparison {
   float residual[kSubsetFloats];
   float weight[kSubsetFloats],
       trust[kSubsetFloats];  // 0 outside the frame; and less where residuals are large
-  float inside;              // the share of the subset's weight
+  bool is_rough;  // the linear map was only approximated, which `exact` would have prevented
+  float inside;   // the share of the subset's weight
   float gain, variance, mean_square, pull_x,
       pull_y;  // under the trust; a pull is residual times slope
 };
@@ -374,7 +375,8 @@ struct Kernels {
   void (*halve_plane)(const Plane& whole, const Plane& half);
   void (*resample_plane)(const Plane&, const Pose&, int height, int width, float* out);
   void (*cut_subset)(const float* centre, Size stride, Tile inside, int side, Subset&);
-  void (*compare_subset)(const Subset&, const Plane&, Pose, bool keep_trust, Comparison&);
+  void (*compare_subset)(const Subset&, const Plane&, Pose, bool keep_trust, bool exact,
+                         Comparison&);
   void (*withdraw_trust)(const Subset&, float squared_width, Comparison&);
   void (*sum_normal_equations)(const Subset&, const Comparison&, NormalSums&);
   Residues (*measure_residues)(const Subset&, const Comparison&);

@@ -15,10 +15,11 @@ constexpr int kRigid = 3, kUnknowns = 7;
 constexpr float kRidge = 2e-3f;
 constexpr float kNoiseArea = 3.5f;  // pixels over which the B-spline spreads white noise
 constexpr float kMapPrior = 5;      // the inverse variance of a linear map's change
-constexpr float kMapByChance = 2;   // the evidence for one that noise alone gives, in its variances
+constexpr float kMapByChance = 3;   // the evidence for one that noise alone gives, in its variances
 // Residuals lose their trust at this width: a sum over the mean square residual, the noise, and the
 // mean square slope, which stands for the errors of interpolation.
 constexpr float kWidthPerNoise = 4, kWidthPerSlope = 0.006f;
+constexpr float kFine = 0.01f;  // the residual over the slope below which approximations would show
 constexpr int kMostRounds = 9, kRoundsToHope = 4, kRoundsPerLevel = 4;
 // In square pixels: steps that may and that do end the rounds, one that ends a level, one that is
 // not believed, and the residual over the slope beyond which there is no hope.
@@ -37,7 +38,7 @@ Pose within(Pose pose, const Plane& plane) {
 }
 
 // `back` is the step that would return the linear map to its prediction. The map leaves that only
-// as far as the evidence exceeds chance (James and Stein): needless freedom would add to the noise.
+// as far as the evidence exceeds chance: needless freedom would add to the noise.
 Step solve(const NormalSums& sums, const float (&back)[4], float mean_square, float noise,
            float radius) {
   constexpr int kAxis[] = {0, 0, 1, 0, 0, 1, 1}, kPower[] = {0, 0, 0, 1, 2, 1, 2};
@@ -83,8 +84,8 @@ Step solve(const NormalSums& sums, const float (&back)[4], float mean_square, fl
       for (int j = k + 1; j <= i; ++j) a[i][j] -= factor * a[j][k];
     }
   }
-  const float believed =
-      evidence > kMapByChance * scatter ? 1 - kMapByChance * scatter / evidence : 0;
+  const float by_chance = kMapByChance * scatter / (evidence + 1e-30f);
+  const float believed = by_chance < 1 ? 1 - by_chance * by_chance : 0;
 #pragma GCC unroll 8
   for (int k = kUnknowns - 1; k >= 0; --k) {
     float value = k < kRigid ? b[k] : b[k] * believed;
@@ -113,7 +114,7 @@ float conditioning(const Subset& s) {
 }  // namespace
 
 void compare(const Subset& subset, const Plane& plane, const Pose& pose, Comparison& out) {
-  kernels().compare_subset(subset, plane, within(pose, plane), false, out);
+  kernels().compare_subset(subset, plane, within(pose, plane), false, false, out);
 }
 
 Fit align(const Subset& subset, const Plane& plane, Pose start, Comparison& seen,
@@ -123,8 +124,9 @@ Fit align(const Subset& subset, const Plane& plane, Pose start, Comparison& seen
   Pose pose = within(start, plane);
   NormalSums sums;
   Step step{};
+  const auto is_fine = [&] { return seen.mean_square < kFine * slope; };
   for (int round = 0; round < kMostRounds; ++round) {
-    if (round > 0) kernels().compare_subset(subset, plane, pose, true, seen);
+    if (round > 0) kernels().compare_subset(subset, plane, pose, true, is_fine(), seen);
     // At first, large residuals are what shows the way. The wide subset is used where none are
     // left.
     if (round > 0 && !is_wide)
@@ -143,7 +145,7 @@ Fit align(const Subset& subset, const Plane& plane, Pose start, Comparison& seen
     // Where the step explains most of the residual, another one pays even if it is short.
     const float settled =
         std::min(is_wide ? kSettled / 4 : kSettled, kExact + seen.mean_square / (2 * slope));
-    if (length < settled + 0.2f * step.uncertainty) break;
+    if (length < settled + 0.2f * step.uncertainty && !(seen.is_rough && is_fine())) break;
     if (round >= kRoundsToHope && seen.mean_square - 2 * noise > kHopeless * slope) break;
   }
   pose.gain = seen.gain;

@@ -16,7 +16,7 @@ struct Judge {
   static constexpr float kSuspect = 0.04f;    // in most points, it may mean a repeated pattern
   static constexpr float kChanged = 0.05f;    // the reference is outdated
   static constexpr float kExemplary = 0.15f;  // others may try its motion
-  static constexpr float kPlausible = 0.3f;   // unrelated patches rarely reach it
+  static constexpr float kPlausible = 0.33f;  // unrelated patches rarely reach it
 
   float noise = 0;  // the variance that residuals have anyway
   // Above 1 where the whole frame is known to look different, as when it is blurred.

@@ -94,7 +94,10 @@ void Pursuit::improve(const Motion* const* motions, int count) {
   if (squared_distance(point_.base, origin()) > 0) enter(placed(point_.last, point_.base));
   for (int k = 0; k < count; ++k) enter(carried(point_.last, *motions[k]));
   enter(placed(point_.last, point_.guess)), enter(placed(point_.last, point_.base));
-  if (count) fallback_ = place_of(carried(point_.last, *motions[0]));
+  if (count) {
+    fallback_ = place_of(carried(point_.last, *motions[0]));
+    may_have_left_ |= !frames_.now.contains(fallback_);
+  }
   if (!fresh && (descended_ || is_plausible())) return;
   Subset subset;
   point_.reference->cut(kNearSide, subset);

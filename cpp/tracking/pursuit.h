@@ -49,7 +49,10 @@ class Pursuit {
   Motion motion() const { return motion_between(point_.last, pose()); }
   const Fit* fit() const { return cost_ < INFINITY ? &fit_ : nullptr; }
   bool is_clean() const { return fit() && frames_.judge.is_clean(fit_); }
-  bool is_plausible() const { return fit() && frames_.judge.is_plausible(fit_); }
+  bool is_plausible() const {
+    return fit() && frames_.judge.is_plausible(fit_) &&
+           !(may_have_left_ && frames_.judge.whole_misfit(fit_) > Judge::kUniform);
+  }
 
  private:
   static constexpr int kMostTried = 20;
@@ -70,6 +73,8 @@ class Pursuit {
   Fit fit_{};
   float cost_ = INFINITY;
   bool descended_ = false;
+  bool may_have_left_ =
+      false;  // with a neighbour; the right place could then not be among the rivals
   int tried_count_ = 0;
   Tried tried_[kMostTried];
 };

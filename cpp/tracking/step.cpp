@@ -1,7 +1,5 @@
 #include "tracking/step.h"
 
-#include <functional>
-
 #include "runtime/parallel.h"
 #include "tracking/neighbours.h"
 
@@ -24,8 +22,8 @@ float median(std::vector<float> values) {
 
 class Chase {
  public:
-  Chase(const Frames& frames, const std::vector<Sought>& points, int threads)
-      : frames_(frames), threads_(threads) {
+  Chase(const Frames& frames, const std::vector<Sought>& points, bool wary, int threads)
+      : frames_(frames), wary_(wary), threads_(threads) {
     pursuits_.reserve(points.size());
     for (const Sought& point : points) all_.push_back(&pursuits_.emplace_back(point, frames_));
     const Size count = Size(points.size()), scouts = std::min(count, kScouts);
@@ -37,7 +35,7 @@ class Chase {
     sweep(scouts_, hints, kMotionsOfScouts);
     for_each(scouts_, [](Pursuit& own) { own.try_turns(); });
     measure_noise();
-    follow_the_best_scout();
+    follow_the_best_scout(scouts_);
     sweep(scouts_, motions_of(scouts_), kMotionsOfScouts), measure_noise();
     std::vector<float> misfits;
     for (const Pursuit* own : scouts_)
@@ -48,13 +46,10 @@ class Chase {
   std::vector<Found> send_all(float allowance) {
     frames_.judge.allowance = allowance;
     sweep(all_, motions_of(scouts_), kMotionsAtFirst);
-    // After the first of these sweeps, motions only spread to the points that have none.
+    if (wary_) follow_the_best_scout(all_);
     Group open = all_;
-    for (int round = 0; round < kMostSweeps && !open.empty(); ++round) {
+    for (int round = 0; round < kMostSweeps; ++round, open = suspects_among(open))
       if (sweep(open, motions_of(all_), kMotionsLater) <= Size(all_.size()) / 100) break;
-      open.erase(std::remove_if(open.begin(), open.end(), std::mem_fn(&Pursuit::is_plausible)),
-                 open.end());
-    }
     for_each(all_, [](Pursuit& own) { own.widen(); });
     return conclude();
   }
@@ -74,8 +69,8 @@ class Chase {
     return {places, frames_.now.level(0).height, frames_.now.level(0).width};
   }
 
-  // On a repeated pattern, scouts that are close can agree on a wrong repeat.
-  void follow_the_best_scout() {
+  // On a repeated pattern, points that are close can agree on a wrong repeat.
+  void follow_the_best_scout(const Group& group) {
     const auto doubt = [&](const Pursuit* own) {
       return own->is_plausible() ? own->fit()->residues.all /
                                        (own->fit()->slope * own->fit()->conditioning + 1e-30f)
@@ -83,7 +78,17 @@ class Chase {
     };
     const Pursuit* best = *std::min_element(scouts_.begin(), scouts_.end(),
                                             [&](auto a, auto b) { return doubt(a) < doubt(b); });
-    if (best->is_plausible()) sweep(scouts_, {best->motion()}, 1);
+    if (best->is_plausible()) sweep(suspects_among(group), {best->motion()}, 1);
+  }
+
+  bool is_suspect(const Pursuit& own) const {
+    return !own.is_plausible() || (wary_ && frames_.judge.misfit(*own.fit()) > Judge::kSuspect);
+  }
+  Group suspects_among(const Group& group) const {
+    Group suspects;
+    for (Pursuit* own : group)
+      if (is_suspect(*own)) suspects.push_back(own);
+    return suspects;
   }
 
   void measure_noise() {
@@ -102,7 +107,7 @@ class Chase {
     return motions;
   }
 
-  // Each point tries the `wanted` nearest motions. Returns how many became plausible.
+  // Each point tries the `wanted` nearest motions. Returns how many are suspect no more.
   Size sweep(const Group& group, const std::vector<Motion>& motions, int wanted) {
     std::vector<Place> places;
     for (const Motion& motion : motions) places.push_back(motion.from);
@@ -114,9 +119,9 @@ class Chase {
       const Motion* chosen[Pursuit::kMostMotions];
       const int count = neighbours.near(own.origin(), wanted, near);
       for (int k = 0; k < count; ++k) chosen[k] = &motions[near[k]];
-      const bool was_plausible = own.is_plausible();
+      const bool was_suspect = is_suspect(own);
       own.improve(chosen, count);
-      if (!was_plausible && own.is_plausible()) ++gained;
+      if (was_suspect && !is_suspect(own)) ++gained;
     });
     return gained;
   }
@@ -140,6 +145,7 @@ class Chase {
   }
 
   Frames frames_;
+  const bool wary_;  // a search was needed, so a plausible fit may well be the wrong one
   const int threads_;
   std::vector<Pursuit> pursuits_;
   Group all_, scouts_;
@@ -151,7 +157,7 @@ std::optional<std::vector<Found>> find_points(const Frame& before, const Frame& 
                                               const std::vector<Sought>& points, double range,
                                               const Hints* hints, int threads) {
   if (points.empty()) return std::vector<Found>();
-  Chase chase({before, now, range, {}}, points, threads);
+  Chase chase({before, now, range, {}}, points, hints != nullptr, threads);
   const float misfit = chase.send_scouts(hints ? hints->motions : std::vector<Motion>());
   if (!hints && misfit > Judge::kSuspect) return {};
   const bool look_differs = hints && hints->are_sure && std::isfinite(misfit);
