@@ -20,6 +20,7 @@ constexpr float kMapByChance = 3;   // the evidence for one that noise alone giv
 // mean square slope, which stands for the errors of interpolation.
 constexpr float kWidthPerNoise = 4, kWidthPerSlope = 0.006f;
 constexpr float kFine = 0.01f;  // the residual over the slope below which approximations would show
+constexpr float kWorthAligning = 1.5f;  // the residual over the variance: a correlation of 0.25
 constexpr int kMostRounds = 9, kRoundsToHope = 4, kRoundsPerLevel = 4;
 // In square pixels: steps that may and that do end the rounds, one that ends a level, one that is
 // not believed, and the residual over the slope beyond which there is no hope.
@@ -180,6 +181,32 @@ Place descend(const Frame& before, const Frame& now, Place from, Place guess, in
     motion = {(pose.x - still.x) * size, (pose.y - still.y) * size};
   }
   return {from.x + motion.x, from.y + motion.y};
+}
+
+Motion overall_motion(const Frame& before, const Frame& now, Place around) {
+  constexpr int kTurns = 24;
+  Subset subset;
+  Comparison seen;
+  Pose pose = placed(kAtRest, around);
+  for (int level = now.levels() - 1, turns = kTurns; level >= 0; --level, turns = 1) {
+    const double size = 1 << level;
+    const Reference reference =
+        reference_in(before.level(level), {around.x / size, around.y / size});
+    reference.cut(turns > 1 ? kNearSide : kWideSide, subset);
+    const Pose start = placed(pose, {pose.x / size, pose.y / size});
+    float least = INFINITY;
+    for (int i = 0; i < turns; ++i) {
+      const float cosine = std::cos(2 * M_PI * i / turns), sine = std::sin(2 * M_PI * i / turns);
+      const Pose turned = reference.centre_of(after(start, {0, 0, cosine, -sine, sine, cosine, 1}));
+      compare(subset, now.level(level), turned, seen);
+      if (turns > 1 && seen.mean_square > kWorthAligning * seen.variance) continue;
+      const Fit fit = align(subset, now.level(level), turned, seen, turned, 0);
+      if (!(fit.residues.all < least)) continue;
+      const Pose found = reference.point_of(fit.pose);
+      least = fit.residues.all, pose = placed(found, {found.x * size, found.y * size});
+    }
+  }
+  return {around, pose};
 }
 
 float first_confidence(const Reference& reference, const Frame& frame) {

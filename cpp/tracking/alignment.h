@@ -29,6 +29,9 @@ Fit align(const Subset& subset, const Plane& plane, Pose start, Comparison& seen
 // Where a point has gone, by shifts from `top_level` down to half the size, starting at `guess`.
 Place descend(const Frame& before, const Frame& now, Place from, Place guess, int top_level);
 
+// The motion of all that is around a place, under any turn, from the coarsest level down.
+Motion overall_motion(const Frame& before, const Frame& now, Place around);
+
 // Its conditioning, or 0 if there is nothing to track.
 float first_confidence(const Reference& reference, const Frame& frame);
 

@@ -33,14 +33,13 @@ class Chase {
   // Returns their median misfit.
   float send_scouts(const std::vector<Motion>& hints) {
     sweep(scouts_, hints, kMotionsOfScouts);
+    if (scouts_misfit() > Judge::kSuspect)
+      sweep(scouts_, {overall_motion(frames_.before, frames_.now, centre_of_scouts())}, 1);
     for_each(scouts_, [](Pursuit& own) { own.try_turns(); });
     measure_noise();
     follow_the_best_scout(scouts_);
     sweep(scouts_, motions_of(scouts_), kMotionsOfScouts), measure_noise();
-    std::vector<float> misfits;
-    for (const Pursuit* own : scouts_)
-      misfits.push_back(own->fit() ? frames_.judge.misfit(*own->fit()) : INFINITY);
-    return median(misfits);
+    return scouts_misfit();
   }
 
   std::vector<Found> send_all(float allowance) {
@@ -89,6 +88,19 @@ class Chase {
     for (Pursuit* own : group)
       if (is_suspect(*own)) suspects.push_back(own);
     return suspects;
+  }
+
+  float scouts_misfit() const {
+    std::vector<float> misfits;
+    for (const Pursuit* own : scouts_)
+      misfits.push_back(own->fit() ? frames_.judge.misfit(*own->fit()) : INFINITY);
+    return median(misfits);
+  }
+
+  Place centre_of_scouts() const {
+    Place sum = {0, 0};
+    for (const Pursuit* own : scouts_) sum.x += own->origin().x, sum.y += own->origin().y;
+    return {sum.x / scouts_.size(), sum.y / scouts_.size()};
   }
 
   void measure_noise() {

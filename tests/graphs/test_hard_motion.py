@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from pictures import points_in, texture
 
 import jetview as jv
 
@@ -46,6 +47,20 @@ def test_points_that_are_slowly_covered_are_lost():
     covered = np.isnan(errors)
     assert valid[covered].mean() < 0.05 and valid[~covered].mean() > 0.95
     assert errors[valid & ~covered].max() < 0.5
+
+
+@pytest.mark.parametrize(("slope", "degrees"), [(0, 15), (0.5, -20), (1, 70)])
+def test_a_large_turn_of_a_fine_texture(slope, degrees):
+    frames, truth = motions.warped(255 * texture((400, 400), 3, slope), [0, degrees], 1, 200)
+    valid, errors = followed(frames, truth)
+    assert valid.mean() > 0.95 and np.median(errors) < 0.02
+
+
+def test_points_that_leave_a_repeated_pattern_take_no_other_repeat():
+    brick = pytest.importorskip("skimage.data").brick()
+    points = points_in((512, 452), 600)
+    valid, errors = followed([brick[:, 60:], brick[:, :-60]], [points, points + np.array([60, 0])])
+    assert valid.mean() > 0.8 and errors[valid].max() < 1
 
 
 def test_deformation_is_the_local_linear_map():
