@@ -49,6 +49,10 @@ class Pursuit {
   Motion motion() const { return motion_between(point_.last, pose()); }
   const Fit* fit() const { return cost_ < INFINITY ? &fit_ : nullptr; }
   bool is_clean() const { return fit() && frames_.judge.is_clean(fit_); }
+  // What is left of the residual lies away from the point, so other motions nearby will not win.
+  bool is_settled() const {
+    return is_plausible() && frames_.judge.core_misfit(fit_) < Judge::kSuspect;
+  }
   bool is_plausible() const {
     return fit() && frames_.judge.is_plausible(fit_) &&
            !(may_have_left_ && frames_.judge.whole_misfit(fit_) > Judge::kUniform);

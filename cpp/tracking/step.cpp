@@ -126,7 +126,7 @@ class Chase {
     const Neighbours neighbours = among(places);
     std::atomic<Size> gained{0};
     for_each(group, [&](Pursuit& own) {
-      if (own.is_clean()) return;
+      if (own.is_clean() || (!wary_ && own.is_settled())) return;
       int near[Neighbours::kMost];
       const Motion* chosen[Pursuit::kMostMotions];
       const int count = neighbours.near(own.origin(), wanted, near);
