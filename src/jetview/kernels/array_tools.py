@@ -34,9 +34,10 @@ def padded_spectrum(
         before = 0 if own == "wrap" and not margin else radius + margin
         # Zeros beyond one edge serve the other edge too.
         total = size + before + (margin if own == "constant" else before)
-        positions = xp.arange(_fast_size(total) if before else size, device=device(levels))
-        index, inside = _extend(positions - before, size, own)
-        levels = xp.take(levels, index, axis=axis) * (inside[:, None] if axis == 1 else inside)
+        if before:
+            positions = xp.arange(_fast_size(total), device=device(levels))
+            index, inside = _extend(positions - before, size, own)
+            levels = xp.take(levels, index, axis=axis) * (inside[:, None] if axis == 1 else inside)
         kept.append(slice(before - margin, before + size + margin))
     spectrum = xp.fft.fftn(xp.astype(levels, xp.complex64), axes=(1, 2))[:, None, ...]
     return spectrum, kept[0], kept[1]
@@ -100,11 +101,14 @@ def like(other: AnyArray, values: Any, dtype: Any) -> AnyArray:
     return xp.asarray(np.array(values, order="C"), dtype=dtype, device=device(other))
 
 
+def on_cpu(array: AnyArray) -> bool:
+    return "cpu" in str(device(array)).lower()
+
+
 def in_blocks(block: Any, view: AnyArray, points: AnyArray, values_per_point: int) -> AnyArray:
     """Blocks that fit a CPU's cache, or that keep a GPU busy."""
     xp, count = array_namespace(points), points.shape[0]
-    on_cpu = "cpu" in str(device(points)).lower()
-    step = max(1, (1 << (18 if on_cpu else 26)) // values_per_point)
+    step = max(1, (1 << (18 if on_cpu(points) else 26)) // values_per_point)
     spans = [slice(i, min(i + step, count)) for i in range(0, max(count, 1), step)]
     return xp.concat([block(view[span], points[span, :]) for span in spans])
 

@@ -6,8 +6,7 @@ separable and narrow in frequency, and combined at the end.
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from array_api_compat import array_namespace, device
@@ -46,7 +45,7 @@ class LadderTransform:
             per_scale = np.pad(per_scale, ((0, 0), (0, 1), (0, 0)))
         self._waves = per_scale  # (scales, components of a scale, 2)
         self._taps = _lagrange_taps(wavelets, tolerance)
-        self._spectra = lru_cache(maxsize=8)(self._make_spectra)
+        self._last_gains: tuple[Any, ...] = (None,)
 
     def transform(self, images: AnyArray, mode: Mode) -> AnyArray:
         """(B, H, W) -> (B, H, W, C)."""
@@ -101,24 +100,36 @@ class LadderTransform:
 
         return self._combine(tools.in_blocks(block, view, points, taps**2 * components))
 
-    def _make_spectra(self, size: int, axis: int) -> Float64:
+    def _gains(self, spectrum: AnyArray) -> tuple[AnyArray, AnyArray]:
+        """(components, H, 1) and (components, 1, W), for an inverse that does not normalise."""
+        xp, (height, width), last = array_namespace(spectrum), spectrum.shape[2:], self._last_gains
+        if last[0] != (key := (xp, str(device(spectrum)), height, width)):
+            down = like(spectrum, self._spectra(height, 1).T[:, :, None] / height, xp.complex64)
+            across = like(spectrum, self._spectra(width, 0).T[:, None, :] / width, xp.complex64)
+            last = self._last_gains = key, down, across
+        return last[1], last[2]
+
+    def _spectra(self, size: int, axis: int) -> Float64:
         """(size, components): each component's response along one axis. It is real."""
         aliases = 2 * np.pi * (np.fft.fftfreq(size) + np.arange(-2, 3)[:, None])
         detuning = aliases[..., None, None] - self._waves[..., axis]
         spectra = np.exp(-0.5 * (detuning * self._wavelets.widths[:, None]) ** 2).sum(0)
         # Products of smaller values would be denormal, which is slow.
-        return np.where(spectra > 1e-12, spectra, 0).reshape(size, -1)
+        return np.where(spectra > 1e-9, spectra, 0).reshape(size, -1)
 
     def _convolve(self, images: AnyArray, mode: Mode, margin: int) -> AnyArray:
         xp, radius = array_namespace(images), self._radii[-1]
         levels = tools.levels_of(images, mode, self._wavelets.dc_free)
         spectrum, rows, columns = tools.padded_spectrum(levels, mode, (radius, radius), margin)
-        down, across = (
-            like(spectrum, self._spectra(spectrum.shape[axis], 3 - axis).T, xp.float32)
-            for axis in (2, 3)
-        )
-        along_x = xp.fft.ifft(spectrum * across[:, None, :], axis=3)[..., columns]
-        return tools.channels_last(xp.fft.ifft(along_x * down[:, :, None], axis=2)[:, :, rows, :])
+        down, across = self._gains(spectrum)
+        if tools.on_cpu(images):  # one axis at a time, so that the second has less to do
+            along_x = xp.fft.ifft(spectrum * across, axis=3, norm="forward")[..., columns]
+            return tools.channels_last(
+                xp.fft.ifft(along_x * down, axis=2, norm="forward")[:, :, rows, :]
+            )
+        # A GPU's time goes into passes over its memory, so the channels only seem to be last.
+        dense = xp.fft.ifftn(spectrum * (down * across), axes=(2, 3), norm="forward")
+        return xp.permute_dims(dense[:, :, rows, columns], (0, 2, 3, 1))
 
     def _sums(self, on_device: AnyArray) -> Callable[[AnyArray, AnyArray, AnyArray], AnyArray]:
         xp, widest = array_namespace(on_device), self._radii[-1]
