@@ -129,18 +129,22 @@ Reconstructor make_reconstructor(const PlanHandle& plan, const Array<double>& du
 }
 
 void reconstruct_into(const Reconstructor& self, const Array<double>& points, const Jets& jets,
-                      Array<float> out, int threads) {
+                      py::array_t<float> out, int threads) {
   require_shape(points, {kAny, kAny, 2}, "points");
   const Size graphs = points.shape(0), count = points.shape(1);
   require_shape(jets, {graphs, count, self.plan().bank().channels}, "jets");
-  require_shape(out, {graphs, kAny, kAny}, "out");
+  constexpr Size kBytes = sizeof(float);
+  require(out.ndim() == 3 && out.shape(0) == graphs &&
+              (out.shape(2) == 1 || !graphs || out.strides(2) == kBytes) &&
+              out.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_,
+          "out has the wrong shape or layout");
   require_sides(out.shape(1), out.shape(2));
   // A copy, since the kernel sizes its canvas by the points and then reads them again.
   const std::vector<double> fixed(points.data(), points.data() + points.size());
-  float* images = out.mutable_data();
+  const Pictures images = {out.mutable_data(), int(out.shape(1)), int(out.shape(2)),
+                           out.strides(1) / kBytes, out.strides(0) / kBytes};
   WithoutGil unlocked;
-  self.run(fixed.data(), floats(jets), graphs, count, images, int(out.shape(1)), int(out.shape(2)),
-           threads);
+  self.run(fixed.data(), floats(jets), graphs, count, images, threads);
 }
 
 Array<uint8_t> pooled_bytes(Size count) {

@@ -93,7 +93,8 @@ Reconstructor::Reconstructor(std::shared_ptr<const Plan> plan, const double* dua
 }
 
 void Reconstructor::run(const double* points, const float* jets, Size graphs, Size count,
-                        float* images, int height, int width, int threads) const {
+                        const Pictures& out, int threads) const {
+  const int height = out.height, width = out.width;
   constexpr int kStripeRows = 192;
   const Bank& bank = plan_->bank();
   const Size stripes = (height + kStripeRows - 1) / kStripeRows, area = Size(height) * width;
@@ -102,8 +103,8 @@ void Reconstructor::run(const double* points, const float* jets, Size graphs, Si
     const Size g = task / stripes, s = task % stripes;
     const Tile tile = {int(height * s / stripes), int(height * (s + 1) / stripes), 0, width};
     kernels().reconstruct(bank, basis_, points + g * count * 2,
-                          jets + g * count * 2 * bank.channels, count, tile, images + g * area,
-                          width);
+                          jets + g * count * 2 * bank.channels, count, tile,
+                          out.data + g * out.stride, out.row_stride);
   });
 }
 

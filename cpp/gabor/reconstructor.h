@@ -9,6 +9,12 @@
 
 namespace jv {
 
+struct Pictures {  // strides count floats
+  float* data;
+  int height, width;
+  Size row_stride, stride;
+};
+
 class Reconstructor {
  public:
   // `duals` is [2 * channels][side][side]: the dual of each of a jet's floats around its
@@ -18,8 +24,8 @@ class Reconstructor {
   const Plan& plan() const { return *plan_; }
 
   // `graphs` graphs of `count` vertices each give as many images.
-  void run(const double* points, const float* jets, Size graphs, Size count, float* images,
-           int height, int width, int threads) const;
+  void run(const double* points, const float* jets, Size graphs, Size count, const Pictures& out,
+           int threads) const;
 
  private:
   std::shared_ptr<const Plan> plan_;

@@ -120,9 +120,9 @@ JV_INLINE bool touches(const double* point, Tile tile, float radius) {
 // The nearest pixel, a half rounding up, for x > -2^20.
 JV_INLINE int nearest_pixel(double x) { return int(x + (0.5 + (1 << 20))) - (1 << 20); }
 
-// Writes the tile of `image`, whose rows are `width` long.
+// Writes the tile of `image`, whose rows are `row_stride` apart.
 void reconstruct(const Bank& bank, const DualBasis& basis, const double* points, const float* jets,
-                 Size count, Tile tile, float* image, int width) {
+                 Size count, Tile tile, float* image, Size row_stride) {
   Tile box = {INT32_MAX, INT32_MIN, INT32_MAX, INT32_MIN};  // what the vertices' tiles write to
   for (Size i = 0; i < count; ++i) {
     if (!touches(points + 2 * i, tile, basis.radius)) continue;
@@ -161,7 +161,7 @@ void reconstruct(const Bank& bank, const DualBasis& basis, const double* points,
         const Size at = (y - box.top) * stride + x - box.left;
         v = load(canvas.distance + at) < too_far ? load(canvas.value + at) : v;
       }
-      store_first(image + Size(y) * width + x, v, tile.right - x);
+      store_first(image + y * row_stride + x, v, tile.right - x);
     }
   }
 }

@@ -360,7 +360,7 @@ struct Kernels {
   void (*match)(const Bank&, const Grids* views, const int32_t* view_of, const float* targets,
                 Size count, int rounds, float ridge, const Matches&);
   void (*reconstruct)(const Bank&, const DualBasis&, const double* points, const float* jets,
-                      Size count, Tile, float* image, int width);
+                      Size count, Tile, float* image, Size row_stride);
   void (*unpack)(const Picture&, int factor, const Layers&);
   float (*measure_distance)(const Layers&, const Backdrop&, float* distance);
   void (*judge_pixels)(const Layers&, const Backdrop&, const float* distance, uint8_t* verdicts);

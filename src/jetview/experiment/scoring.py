@@ -1,5 +1,6 @@
 """Interpolates a cell's novel views, reconstructs them and compares them with the true ones."""
 
+import math
 import threading
 from collections.abc import Mapping
 from itertools import compress, pairwise
@@ -11,7 +12,7 @@ from jetview.arrays import Array, Float32, Float64, Indices
 from jetview.experiment.cell_tracks import CellTracks, Setup, Vertices
 from jetview.experiment.cells import Cells
 from jetview.graphs.interpolation import paper_positions, sample_weights
-from jetview.kernels.memory import pooled
+from jetview.kernels.canvas import Canvases
 from jetview.kernels.responses import Responses
 
 ENTRY = np.dtype(
@@ -76,7 +77,7 @@ class Scorer:
         )
         self._towards = setup.cameras.towards
         count = len(self._towards)
-        self._truths = _ImageStore(shape, count)
+        self._truths = _ImageStore(shape, count, max_shift)
         self._blank = np.full(count, np.nan)
         self.possible, self.untrackable = np.zeros(count, np.intp), np.zeros(count, bool)
         self.cell_sizes = np.zeros((count, 2))  # degrees to each cell's right and upper sample
@@ -85,8 +86,8 @@ class Scorer:
 
     def warm_up(self) -> None:
         """Loads the compiled kernels while other threads read pictures."""
-        empty = np.empty((0, 1, 1), np.float32)
-        self._setup.bank.kernels.errors(empty, np.empty(0, np.intp), empty, 0)
+        truths, none = self._truths.canvases, np.empty(0, np.intp)
+        self._setup.bank.kernels.errors(truths, none, truths, none)
 
     def remember(self, view: int, graph: Vertices) -> None:
         image = self._truths.add(view)
@@ -130,6 +131,9 @@ class Scorer:
         )
         weights /= weights.sum(1, keepdims=True)
         errors = np.full((2, len(table)), np.nan)
+        images = Canvases(
+            max(3, _IMAGES_AT_ONCE // math.prod(self._shape)), self._shape, self._max_shift
+        )
         bounds = np.searchsorted(cell, np.arange(len(starts) + 1)).tolist()
         for g, own in enumerate(slice(*pair) for pair in pairwise(bounds)):
             if own.start < own.stop:
@@ -140,6 +144,7 @@ class Scorer:
                     samples[g, used],
                     novel[own],
                     np.compress(used, weights[own], 1),
+                    images,
                     errors[:, own],
                 )
         table["E"], table["nearest"] = errors
@@ -152,6 +157,7 @@ class Scorer:
         samples: Indices,
         novels: Indices,
         weights: Float64,
+        images: Canvases,
         errors: Float64,
     ) -> None:
         setup, kernels = self._setup, self._setup.bank.kernels
@@ -166,33 +172,28 @@ class Scorer:
                 points, setup.projections[samples], setup.projections[novels], weights
             )
         blended, slots = kernels.blend(jets, weights), self._truths.slots[novels]
-        step = max(1, _IMAGES_AT_ONCE // (self._shape[0] * self._shape[1]))
-        images = pooled((max(step, len(graphs)), *self._shape), np.float32)
+        truths, made, step = self._truths.canvases, images.pictures, len(images.pictures)
+        order = np.arange(step)
         for part in (slice(i, i + step) for i in range(0, len(novels), step)):
-            made = images[: len(slots[part])]
-            kernels.reconstruct(positions[part], blended[part], self._radius, made, 1)
-            errors[0, part] = kernels.errors(
-                self._truths.images, slots[part], made, self._max_shift
-            )
+            count = len(slots[part])
+            kernels.reconstruct(positions[part], blended[part], self._radius, made[:count], 1)
+            errors[0, part] = kernels.errors(truths, slots[part], images, order[:count])
         if singular is not None:
             errors[0, singular] = np.nan
         if self._controls:
-            kernels.reconstruct(points, jets, self._radius, images[: len(graphs)], 1)
-            nearest = weights.argmax(1)
-            errors[1] = kernels.errors(self._truths.images, slots, images[nearest], self._max_shift)
+            kernels.reconstruct(points, jets, self._radius, made[: len(graphs)], 1)
+            errors[1] = kernels.errors(truths, slots, images, weights.argmax(1))
         if int(samples[0]) in self._showcase:
             i = int(weights.max(1).argmin())  # the view furthest from all samples
-            kernels.reconstruct(
-                positions[i : i + 1], blended[i : i + 1], self._radius, images[:1], 1
-            )
-            truth = self._truths.images[slots[i]].copy()
+            kernels.reconstruct(positions[i : i + 1], blended[i : i + 1], self._radius, made[:1], 1)
+            truth = truths.pictures[slots[i]].copy()
             self.examples[int(samples[0])] = Example(
                 samples.tolist(),
                 list(points),
                 int(novels[i]),
                 positions[i],
                 truth,
-                images[0].copy(),
+                made[0].copy(),
                 errors[0, i],
             )
 
@@ -200,15 +201,15 @@ class Scorer:
 class _ImageStore:
     """Images by view in one array, whose slots are reused. Untouched slots take no memory."""
 
-    def __init__(self, shape: tuple[int, int], count: int) -> None:
-        self.images: Float32 = np.empty((count, *shape), np.float32)
+    def __init__(self, shape: tuple[int, int], count: int, max_shift: int) -> None:
+        self.canvases = Canvases(count, shape, max_shift)
         self.slots: Indices = np.full(count, -1, np.intp)
         self._free, self._lock = list(range(count))[::-1], threading.Lock()
 
     def add(self, view: int) -> Float32:
         with self._lock:
             slot = self.slots[view] = self._free.pop()
-        return self.images[slot : slot + 1]
+        return self.canvases.pictures[slot : slot + 1]
 
     def drop(self, views: Indices) -> None:
         held = self.slots[views]

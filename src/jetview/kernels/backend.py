@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from jetview.arguments import one_of
 from jetview.arrays import Array, Float32, Float64, Indices, Jets
+from jetview.kernels.canvas import Canvases
 
 if TYPE_CHECKING:
     from jetview.kernels.features import Features, Request
@@ -65,7 +66,7 @@ class Backend(Protocol):
     def reconstruct(
         self, points: Float64, jets: Jets, radius: float, out: Float32, threads: int
     ) -> None:
-        """(G, N, 2) and (G, N, C) into (G, H, W)."""
+        """(G, N, 2) and (G, N, C) into (G, H, W), whose rows need not be adjacent."""
 
     def positions(
         self, points: Float64, samples: Float64, novels: Float64, weights: Float64
@@ -75,5 +76,7 @@ class Backend(Protocol):
     def blend(self, jets: Jets, weights: Float64) -> Jets:
         """(S, N, C) weighted by (G, S)."""
 
-    def errors(self, truths: Float32, index: Indices, images: Float32, max_shift: int) -> Float64:
-        """E between truths[index[g]] and images[g]; NaN where a pixel is not finite."""
+    def errors(
+        self, truths: Canvases, truth_index: Indices, images: Canvases, image_index: Indices
+    ) -> Float64:
+        """E between each pair of those pictures; NaN where a pixel is not finite."""

@@ -11,6 +11,7 @@ import numpy as np
 from jetview import _core
 from jetview.arrays import Array, Float32, Float64, Indices, Jets
 from jetview.kernels.backend import MODES, PARTS, RIDGE_OF_ONE_SOLVE, Matches, Mode, axis_modes
+from jetview.kernels.canvas import Canvases
 from jetview.kernels.design import design_plan
 from jetview.kernels.features import Features, Request
 from jetview.kernels.ladder import Ladder
@@ -79,9 +80,10 @@ class _Native(ABC):
     def positions(
         self, points: Float64, samples: Float64, novels: Float64, weights: Float64
     ) -> Float64:
-        out = np.empty((len(novels), *points.shape[1:]))
-        self._jit.positions(points, samples, novels, weights, out)
-        return out
+        cameras = np.concatenate([samples, novels])
+        out = np.empty((len(cameras), *points.shape[1:]))
+        self._jit.positions(points, cameras, weights, out)
+        return out[len(samples) :]
 
     def blend(self, jets: Jets, weights: Float64) -> Jets:
         out = pooled((len(weights), jets[0].size), np.complex64)
@@ -89,9 +91,17 @@ class _Native(ABC):
         self._jit.blend(flat.view(np.float32), weights, out.view(np.float32))
         return out.reshape(len(weights), *jets.shape[1:])
 
-    def errors(self, truths: Float32, index: Indices, images: Float32, max_shift: int) -> Float64:
-        out = np.empty(len(images))
-        self._jit.errors(truths, index, images, max_shift, out)
+    def errors(
+        self, truths: Canvases, truth_index: Indices, images: Canvases, image_index: Indices
+    ) -> Float64:
+        out, (_, height, width), shift = (
+            np.empty(len(image_index)),
+            images.pictures.shape,
+            images.max_shift,
+        )
+        room = np.empty((images.framed.shape[2], 2), np.intp), np.empty((2 * shift + 5) ** 2)
+        pairs = truths.framed, truth_index, images.framed, image_index
+        self._jit.errors(*pairs, height * width, shift, *room, out)
         return out
 
 

@@ -13,6 +13,7 @@ from array_api_compat import array_namespace
 from jetview.arrays import AnyArray, Array, Float32, Float64, Indices, Jets
 from jetview.kernels.array_tools import levels_of, rotation
 from jetview.kernels.backend import RIDGE_OF_ONE_SOLVE, Matches, Mode
+from jetview.kernels.canvas import Canvases
 from jetview.kernels.features import Features, Request, summarise
 from jetview.kernels.ladder import Ladder
 from jetview.kernels.numpy_filters import FilterTransform
@@ -153,22 +154,40 @@ class NumpyBackend:
         floats = np.tensordot(weights.astype(np.float32), jets.view(np.float32), 1)
         return floats.view(np.complex64)
 
-    def errors(self, truths: Float32, index: Indices, images: Float32, max_shift: int) -> Float64:
-        pairs = zip(index, images, strict=True)
-        return np.array([_relative_error(truths[i], image, max_shift) for i, image in pairs])
+    def errors(
+        self, truths: Canvases, truth_index: Indices, images: Canvases, image_index: Indices
+    ) -> Float64:
+        pairs = zip(truth_index.tolist(), image_index.tolist(), strict=True)
+        return np.array([_relative_error(truths, i, images, j) for i, j in pairs])
 
 
-def _relative_error(a: Float32, b: Float32, max_shift: int) -> float:
+def _relative_error(truths: Canvases, i: int, images: Canvases, j: int) -> float:
+    a, b, max_shift = truths.pictures[i], images.pictures[j], images.max_shift
     span = np.maximum(a.max(), b.max()) - np.minimum(a.min(), b.min())
     if span == 0 or not np.isfinite(span):
         return 0.0 if span == 0 else np.nan
-    used = (a != 0) | (b != 0)
+    # Flat copies of what is used, in which a shift in x moves a and one in y moves b.
+    used = (truths.framed[i] != 0) | (images.framed[j] != 0)
     rows, columns = np.flatnonzero(used.any(1)), np.flatnonzero(used.any(0))
-    box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    a, b = np.pad(a[box], max_shift), np.pad(b[box], 2 * max_shift)
-    windows = np.lib.stride_tricks.sliding_window_view
-    sums = np.abs(windows(b, a.shape) - a).reshape(-1, a.size).sum(1)
-    counts = [
-        np.count_nonzero(m) for m in (windows(b != 0, a.shape) | (a != 0)).reshape(-1, a.size)
+    box = np.s_[
+        rows[0] - 2 * max_shift : rows[-1] + 2 * max_shift + 1,
+        columns[0] - max_shift : columns[-1] + max_shift + 1,
     ]
+    a, b, side = truths.framed[i][box].copy(), images.framed[j][box].copy(), 2 * max_shift + 1
+    stride = a.shape[1]
+    length = a.size - 2 * max_shift * stride
+
+    def shifted(values: Array, first: int, step: int) -> Array:
+        size = values.itemsize
+        return np.ndarray((side, length), values.dtype, values, first * size, (step * size, size))
+
+    across, down = (max_shift * (stride - 1), 1), (0, stride)
+    a_rows, b_rows = shifted(a, *across), shifted(b, *down)
+    work, ones = np.empty((side, length), np.float32), np.ones(length, np.float32)
+    sums = np.array([np.abs(np.subtract(a_rows, row, work), work) @ ones for row in b_rows])
+    a_bits, b_bits = (
+        np.packbits(shifted(a != 0, *across), 1),
+        np.packbits(shifted(b != 0, *down), 1),
+    )
+    counts = np.bitwise_count(b_bits[:, None] | a_bits).sum(2, np.uint32)
     return float((sums / counts).min() / span)

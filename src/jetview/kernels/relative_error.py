@@ -8,6 +8,7 @@ from jetview import arguments as check
 from jetview.arrays import ArrayLike
 from jetview.kernels import foreign
 from jetview.kernels.bank import GaborBank, job_bank
+from jetview.kernels.canvas import Canvases
 
 MAX_SHIFT = 64
 
@@ -27,9 +28,10 @@ def relative_error(
         raise ValueError(f"a {first.shape} and b {second.shape} must have the same shape")
     check.check_image_shape(first.shape, "a")
     stack = (-1, *first.shape[-2:])
-    truths, images = first.reshape(stack), second.reshape(stack)
     max_shift = check.whole_number(max_shift, "max_shift", 0, MAX_SHIFT)
-    errors = job_bank(bank).kernels.errors(truths, np.arange(len(truths)), images, max_shift)
+    truths, images = (Canvases.of(own.reshape(stack), max_shift) for own in (first, second))
+    each = np.arange(len(truths.framed))
+    errors = job_bank(bank).kernels.errors(truths, each, images, each)
     if first.ndim == 2 and errors[0] >= 0:
         return float(errors[0])
     if np.isnan(errors).any():

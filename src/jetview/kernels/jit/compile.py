@@ -10,10 +10,9 @@ _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
+    "_nrt": False,  # the kernels allocate nothing, and counting references takes long to compile
+    "no_cfunc_wrapper": True,
 }
-# A helper that is left as a call is bound to one copy of its code after compiling and to another
-# after loading from the cache, and the two may round differently.
-helper: Callable[[Any], Any] = numba.njit(forceinline=True, **_OPTIONS)
 
 
 def number(dtype: str) -> Any:

@@ -1,0 +1,141 @@
+"""A vector of float32 for numba.
+
+Loops on it say what the processor should do, which spares LLVM the search for that: they compile in a
+fraction of the time of those that it has to vectorise.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_ZERO = ir.Constant(_VECTOR, [0.0] * LANES)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_LANES = _LanesType("Lanes")
+_FIVE = types.UniTuple(_LANES, 5)
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _operation(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Makes a function that writes LLVM code callable from numba; a kind of None takes any type."""
+
+    def wrap(write: Callable[..., Any]) -> Any:
+        def typed(*given: Any) -> Any:
+            def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+                arrays = [
+                    context.make_array(kind)(context, builder, value).data
+                    if isinstance(kind, types.Array)
+                    else value
+                    for kind, value in zip(signature.args, values, strict=True)
+                ]
+                return write(builder, *arrays)
+
+            return result(*(own or kind for own, kind in zip(kinds, given, strict=True))), generate
+
+        # numba reads the number of arguments from the signature.
+        fixed = (
+            lambda _, a: typed(a),
+            lambda _, a, b: typed(a, b),
+            lambda _, a, b, c: typed(a, b, c),
+        )
+        return intrinsic(fixed[len(kinds) - 1])
+
+    return wrap
+
+
+def _halved(builder: Any, vector: Any, combine: Callable[[Any, Any, Any], Any]) -> Any:
+    """All lanes combined into one float."""
+    for step in (s for s in (8, 4, 2, 1) if s < LANES):
+        order = ir.Constant(ir.VectorType(ir.IntType(32), LANES), [i ^ step for i in range(LANES)])
+        vector = combine(builder, vector, builder.shuffle_vector(vector, vector, order))
+    return builder.extract_element(vector, ir.IntType(32)(0))
+
+
+def _greater(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _load(builder: Any, data: Any, index: Any, offset: int = 0) -> Any:
+    address = builder.gep(data, [builder.add(index, index.type(offset))])
+    return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+
+
+def _is_used(builder: Any, vector: Any) -> Any:
+    return builder.fcmp_unordered("!=", vector, _ZERO)
+
+
+load = _operation(_LANES, None, types.intp)(_load)  # at an index into the flattened array
+add = _operation(_LANES, _LANES, _LANES)(ir.IRBuilder.fadd)
+subtract = _operation(_LANES, _LANES, _LANES)(ir.IRBuilder.fsub)
+greater = _operation(_LANES, _LANES, _LANES)(_greater)
+
+
+@_operation(_LANES, types.float32)
+def splat(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_ZERO, value, ir.IntType(32)(0))
+    return builder.shuffle_vector(
+        first, first, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
+    )
+
+
+@_operation(_LANES, _LANES, _LANES)
+def distance(builder: Any, a: Any, b: Any) -> Any:
+    return _greater(builder, builder.fsub(a, b), builder.fsub(b, a))
+
+
+@_operation(_LANES, _LANES, _LANES, _LANES)
+def where_used(builder: Any, test: Any, used: Any, unused: Any) -> Any:
+    """`used` in the lanes where `test` is not 0."""
+    return builder.select(_is_used(builder, test), used, unused)
+
+
+@_operation(types.boolean, _LANES, _LANES, _LANES)
+def any_used(builder: Any, *vectors: Any) -> Any:
+    a, b, c = (_is_used(builder, vector) for vector in vectors)
+    bits = builder.bitcast(builder.or_(a, builder.or_(b, c)), ir.IntType(LANES))
+    return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+
+@_operation(types.float32, _LANES)
+def total(builder: Any, vector: Any) -> Any:
+    return _halved(builder, vector, ir.IRBuilder.fadd)
+
+
+@_operation(types.float32, _LANES)
+def greatest(builder: Any, vector: Any) -> Any:
+    return _halved(builder, vector, _greater)
+
+
+@_operation(_FIVE, None, types.intp)
+def load_five(builder: Any, data: Any, index: Any) -> Any:
+    """The vectors at five indices in a row."""
+    return cgutils.pack_array(builder, [_load(builder, data, index, i) for i in range(5)])
+
+
+@_operation(_FIVE, _FIVE, _FIVE, _LANES)
+def add_maxima(builder: Any, sums: Any, five: Any, other: Any) -> Any:
+    """sums[i] + max(five[i], other)"""
+    pairs = zip(*(cgutils.unpack_tuple(builder, own) for own in (sums, five)), strict=True)
+    return cgutils.pack_array(
+        builder, [builder.fadd(s, _greater(builder, a, other)) for s, a in pairs]
+    )
+
+
+@_operation(types.boolean, None, types.intp, _FIVE)
+def put_totals(builder: Any, data: Any, index: Any, five: Any) -> Any:
+    """Writes each vector's total to a float64 array, from `index` on."""
+    for i, vector in enumerate(cgutils.unpack_tuple(builder, five)):
+        value = builder.fpext(_halved(builder, vector, ir.IRBuilder.fadd), ir.DoubleType())
+        builder.store(value, builder.gep(data, [builder.add(index, index.type(i))]))
+    return cgutils.true_bit
