@@ -41,6 +41,7 @@ def errors(
     reach, pitch = max_shift * stride, side + 4
     for g in range(len(out)):
         a, b = truth_index[g] * rows * stride, image_index[g] * rows * stride
+        ahead = truth_index[min(g + 1, len(out) - 1)] * rows * stride  # it is rarely in cache
         # What all shifts share: the range, sum (a + b), and how many pixels a step can add to a's.
         high = negative_low = v.splat(-np.inf)
         both = used = ends = bottoms = zero
@@ -74,7 +75,7 @@ def errors(
                 used = v.add(used, v.where_used(q, own, zero))
                 ends = v.add(ends, v.where_used(v.load(truths, a + top + 1), zero, own))
                 bottoms = v.add(bottoms, v.where_used(v.load(truths, a + top + stride), zero, own))
-                top, terms = top + stride, terms + 1
+                top, terms, ahead = top + stride, terms + 1, v.prefetch(truths, ahead)
         peak, depth, total = v.greatest(high), v.greatest(negative_low), v.total(both)
         if np.float32(area) - v.total(used) > 1e-7 * area:  # a pixel is 0
             peak, depth = max(peak, np.float32(0)), max(depth, np.float32(0))
@@ -95,7 +96,7 @@ def errors(
                         s0 = v.add_maxima(s0, five, v.load(images, second + i))
                         s1 = v.add_maxima(s1, five, v.load(images, second + i + stride))
                         s2 = v.add_maxima(s2, five, v.load(images, second + i + 2 * stride))
-                        i += stride
+                        i, ahead = i + stride, v.prefetch(truths, ahead)
                 v.put_totals(sums, y * pitch + x, s0)
                 v.put_totals(sums, (y + 1) * pitch + x, s1)
                 v.put_totals(sums, (y + 2) * pitch + x, s2)
@@ -105,7 +106,7 @@ def errors(
                         five = v.load_five(truths, first + i)
                         s3 = v.add_maxima(s3, five, v.load(images, second + i + 3 * stride))
                         s4 = v.add_maxima(s4, five, v.load(images, second + i + 4 * stride))
-                        i += stride
+                        i, ahead = i + stride, v.prefetch(truths, ahead)
                 v.put_totals(sums, (y + 3) * pitch + x, s3)
                 v.put_totals(sums, (y + 4) * pitch + x, s4)
         best = 0
@@ -120,7 +121,7 @@ def errors(
             y, x = (best_y, best_x) if turn < 0 else (turn // side, turn % side)
             most = pixels + abs(x - best_x) * across + abs(y - best_y) * down
             if turn >= 0 and (
-                y * pitch + x == best or (2 * sums[y * pitch + x] - total) / most - slack >= least
+                y * pitch + x == best or (sums[y * pitch + x] - total) / most - slack >= least
             ):
                 continue
             first, second, difference, count = a + x - max_shift, b + y * stride - reach, 0.0, 0.0

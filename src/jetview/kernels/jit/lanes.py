@@ -15,7 +15,7 @@ from numba.extending import intrinsic, models, register_model
 LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_ZERO = ir.Constant(_VECTOR, [0.0] * LANES)
+_ZERO, _TWO = (ir.Constant(_VECTOR, [value] * LANES) for value in (0.0, 2.0))
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -52,6 +52,10 @@ def _operation(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any]:
         return intrinsic(fixed[len(kinds) - 1])
 
     return wrap
+
+
+def _declared(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
+    return cgutils.get_or_insert_function(builder.module, ir.FunctionType(result, arguments), name)
 
 
 def _halved(builder: Any, vector: Any, combine: Callable[[Any, Any, Any], Any]) -> Any:
@@ -125,11 +129,21 @@ def load_five(builder: Any, data: Any, index: Any) -> Any:
 
 @_operation(_FIVE, _FIVE, _FIVE, _LANES)
 def add_maxima(builder: Any, sums: Any, five: Any, other: Any) -> Any:
-    """sums[i] + max(five[i], other)"""
+    """sums[i] + 2 max(five[i], other). Many CPUs run fused additions beside the comparisons."""
+    fused = _declared(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, [_VECTOR] * 3)
     pairs = zip(*(cgutils.unpack_tuple(builder, own) for own in (sums, five)), strict=True)
     return cgutils.pack_array(
-        builder, [builder.fadd(s, _greater(builder, a, other)) for s, a in pairs]
+        builder, [builder.call(fused, [_greater(builder, a, other), _TWO, s]) for s, a in pairs]
     )
+
+
+@_operation(types.intp, None, types.intp)
+def prefetch(builder: Any, data: Any, index: Any) -> Any:
+    """Asks for a vector, which need not exist, and gives the next one's index."""
+    address, word = builder.gep(data, [index]), ir.IntType(32)
+    ask = _declared(builder, "llvm.prefetch.p0", ir.VoidType(), [address.type, word, word, word])
+    builder.call(ask, [address, word(0), word(2), word(1)])  # to read, into L2, as data
+    return builder.add(index, index.type(LANES))
 
 
 @_operation(types.boolean, None, types.intp, _FIVE)
