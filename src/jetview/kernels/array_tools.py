@@ -36,7 +36,7 @@ def padded_spectrum(
         total = size + before + (margin if own == "constant" else before)
         if before:
             positions = xp.arange(_fast_size(total), device=device(levels))
-            index, inside = _extend(positions - before, size, own)
+            index, inside = extended_index(positions - before, size, own)
             levels = xp.take(levels, index, axis=axis) * (inside[:, None] if axis == 1 else inside)
         kept.append(slice(before - margin, before + size + margin))
     spectrum = xp.fft.fftn(xp.astype(levels, xp.complex64), axes=(1, 2))[:, None, ...]
@@ -60,8 +60,8 @@ def sum_patches(
     def block(view: AnyArray, points: AnyArray) -> AnyArray:
         nearest = xp.round(points)
         pixel, fraction = xp.astype(nearest, xp.int64), points - nearest
-        x, x_inside = _extend(pixel[:, 0:1] + steps, width, x_mode)
-        y, y_inside = _extend(pixel[:, 1:2] + steps, height, y_mode)
+        x, x_inside = extended_index(pixel[:, 0:1] + steps, width, x_mode)
+        y, y_inside = extended_index(pixel[:, 1:2] + steps, height, y_mode)
         index = ((view[:, None] * height + y) * width)[:, :, None] + x[:, None, :]
         patches = xp.reshape(xp.take(flat, xp.reshape(index, (-1,))), index.shape)
         return sums(patches, xp.stack([x_inside, y_inside], axis=1), fraction)
@@ -113,7 +113,7 @@ def in_blocks(block: Any, view: AnyArray, points: AnyArray, values_per_point: in
     return xp.concat([block(view[span], points[span, :]) for span in spans])
 
 
-def _extend(index: AnyArray, size: int, mode: str) -> tuple[AnyArray, AnyArray]:
+def extended_index(index: AnyArray, size: int, mode: str) -> tuple[AnyArray, AnyArray]:
     """The pixel that stands for each index, and 1 or 0 for whether it counts."""
     xp = array_namespace(index)
     counts = xp.astype(((index >= 0) & (index < size)) | (mode != "constant"), xp.float32)

@@ -6,6 +6,7 @@ separable and narrow in frequency, and combined at the end.
 
 import math
 from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +17,10 @@ from jetview.kernels import array_tools as tools
 from jetview.kernels.array_tools import complex_of, like, rotation
 from jetview.kernels.backend import Mode
 from jetview.kernels.ladder import Ladder, gaussian
+from jetview.kernels.numpy_products import BasebandProducts
 
 _MOST_TAPS = 10
+_LONGEST_BY_PRODUCTS = 256  # pixels a side, up to which matrix products beat padded FFTs
 
 
 class Dense(NamedTuple):
@@ -45,6 +48,9 @@ class LadderTransform:
             per_scale = np.pad(per_scale, ((0, 0), (0, 1), (0, 0)))
         self._waves = per_scale  # (scales, components of a scale, 2)
         self._taps = _lagrange_taps(wavelets, tolerance)
+        self._products = lru_cache(maxsize=4)(
+            partial(BasebandProducts, self._waves, wavelets.widths, self._radii)
+        )
         self._last_gains: tuple[Any, ...] = (None,)
 
     def transform(self, images: AnyArray, mode: Mode) -> AnyArray:
@@ -70,6 +76,9 @@ class LadderTransform:
 
     def respond(self, images: AnyArray, mode: Mode) -> Dense:
         xp, margin = array_namespace(images), (self._taps or _MOST_TAPS) // 2 + 1
+        if isinstance(images, np.ndarray) and max(images.shape[1:]) <= _LONGEST_BY_PRODUCTS:
+            levels = tools.levels_of(images, mode, self._wavelets.dc_free)
+            return Dense(self._products(images.shape[1:], mode, margin)(levels), margin)
         dense = self._convolve(images, mode, margin)
         kx, ky = self._waves.reshape(-1, 2).T
         y, x = (np.arange(size) - margin for size in dense.shape[1:3])
