@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 import jetview as jv
+from jetview.experiment import sweep
 
 TOY = jv.Toy(1)
 
@@ -140,3 +141,13 @@ def test_a_real_ring_threaded(data, command):
         command("evaluate", data / "coil-20", "--object", "obj4", "--threads", n) for n in (4, 1)
     ]
     assert lines[0] == lines[1] and lines[0].code == 0
+
+
+def test_sectors_change_nothing(monkeypatch):
+    views, seen = jv.Toy().views(40, 6, 96), []
+    whole = jv.evaluate(views)
+    monkeypatch.setattr(sweep, "_HELD_BYTES", 5 << 20)
+    in_sectors = jv.evaluate(views, progress=lambda *work: seen.append(work))
+    assert seen[-1][0] == seen[-1][1] > 2 * len(views)
+    assert in_sectors.entries == pytest.approx(whole.entries, rel=0.01)
+    assert in_sectors.mean == pytest.approx(whole.mean, rel=2e-3)

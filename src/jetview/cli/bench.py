@@ -12,6 +12,7 @@ import numpy as np
 import jetview as jv
 from jetview.cli import options as shared
 
+_LEAST_CALLS = 2
 _SECONDS = 0.4  # for each operation and backend, beyond one call to warm up
 
 
@@ -29,7 +30,11 @@ def _operations(threads: int) -> dict[str, Callable[["jv.GaborBank"], Any]]:
     jets, moved = (native.jets(small, np.tile(few, (20, 1)) + shift) for shift in (0, 0.7))
     graphs = [jv.grid_graph(view) for view in toy.views(50, 1)[:2]]
     sketches = [graph.reconstruct() for graph in graphs]
-    ring = toy.views(100, 1)[:40]
+    every = toy.views()
+    part = every[(every.pan < 60) & (every.tilt < 30)]
+    # Drawn beforehand, so that the job does only its own work.
+    patch = jv.ViewSet.from_arrays([part[i].image for i in range(len(part))], part.pan, part.tilt)
+    ring = patch[patch.tilt == 0]
     return {
         "transform, 128 x 128": lambda bank: bank.transform(small, threads=threads),
         "transform, 768 x 768": lambda bank: bank.transform(large, threads=threads),
@@ -43,18 +48,23 @@ def _operations(threads: int) -> dict[str, Callable[["jv.GaborBank"], Any]]:
             graphs[0].points, graphs[0].jets, (128, 128)
         ),
         "error E": lambda bank: jv.relative_error(sketches[0], sketches[1], bank=bank),
-        "evaluate, 40 views": lambda bank: jv.evaluate(ring, threads=threads, bank=bank).mean,
+        f"the experiment, {len(patch)} views": lambda bank: (
+            jv.evaluate(patch, threshold=0, controls=False, threads=threads, bank=bank).mean
+        ),
     }
 
 
 def _timed(call: Callable[[], Any]) -> tuple[Any, float]:
-    """The result, and the median milliseconds."""
-    result, times = call(), list[float]()
-    while sum(times) < _SECONDS:
-        started = time.perf_counter()
+    """The result, and the least milliseconds of several calls.
+
+    Other programs only ever add time. A call's CPU time bounds what it would take on an idle machine.
+    """
+    result, times, started = call(), list[float](), time.process_time()
+    while len(times) < _LEAST_CALLS or time.process_time() - started < _SECONDS:
+        clock, cpu = time.perf_counter(), time.process_time()
         call()
-        times.append(time.perf_counter() - started)
-    return result, 1e3 * float(np.median(times))
+        times.append(min(time.perf_counter() - clock, time.process_time() - cpu))
+    return result, 1e3 * min(times)
 
 
 def run(options: argparse.Namespace) -> None:

@@ -13,7 +13,7 @@ from jetview.experiment.cells import CELL_PAN, CELL_TILT, Cells, lay_cells
 from jetview.experiment.covering import Cell, fewest_views
 from jetview.experiment.report import Report
 from jetview.experiment.scoring import Scorer
-from jetview.experiment.sweep import Sweep
+from jetview.experiment.sweep import run_sweeps
 from jetview.graphs.graph import checked_spacing
 from jetview.graphs.interpolation import METHODS
 from jetview.graphs.vertex_tracker import LONGEST_TURN
@@ -65,7 +65,7 @@ def evaluate(
         cells = lay_cells(pan, views.tilt, cell)
         scorer = Scorer(setup, cells, working.shape, radius, max_shift, controls, method)
         with Workers(threads) as workers:
-            blocks = Sweep(working, cells, setup, scorer, spacing).run(workers, progress)
+            blocks = run_sweeps(working, cells, setup, scorer, spacing, workers, progress)
         return _report(views, np.concatenate(blocks), scorer, cells, threshold, method)
 
     def smaller(cell: Cell) -> Report | None:

@@ -171,12 +171,12 @@ class Scorer:
             positions = kernels.positions(
                 points, setup.projections[samples], setup.projections[novels], weights
             )
-        blended, slots = kernels.blend(jets, weights), self._truths.slots[novels]
+        slots = self._truths.slots[novels]
         truths, made, step = self._truths.canvases, images.pictures, len(images.pictures)
         order = np.arange(step)
         for part in (slice(i, i + step) for i in range(0, len(novels), step)):
-            count = len(slots[part])
-            kernels.reconstruct(positions[part], blended[part], self._radius, made[:count], 1)
+            count, blended = len(slots[part]), kernels.blend(jets, weights[part])
+            kernels.reconstruct(positions[part], blended, self._radius, made[:count], 1)
             errors[0, part] = kernels.errors(truths, slots[part], images, order[:count])
         if singular is not None:
             errors[0, singular] = np.nan
@@ -185,7 +185,8 @@ class Scorer:
             errors[1] = kernels.errors(truths, slots, images, weights.argmax(1))
         if int(samples[0]) in self._showcase:
             i = int(weights.max(1).argmin())  # the view furthest from all samples
-            kernels.reconstruct(positions[i : i + 1], blended[i : i + 1], self._radius, made[:1], 1)
+            blended = kernels.blend(jets, weights[i : i + 1])
+            kernels.reconstruct(positions[i : i + 1], blended, self._radius, made[:1], 1)
             truth = truths.pictures[slots[i]].copy()
             self.examples[int(samples[0])] = Example(
                 samples.tolist(),

@@ -20,9 +20,3 @@ class Canvases:
         aligned = memory[-memory.ctypes.data // 4 % WIDEST_VECTOR :][:size]
         self.framed: Float32 = aligned.reshape(count, height + 4 * max_shift + _SPARE_ROWS, stride)
         self.pictures: Float32 = self.framed[:, 2 * max_shift :, max_shift:][:, :height, :width]
-
-    @classmethod
-    def of(cls, pictures: Float32, max_shift: int) -> "Canvases":
-        canvases = cls(len(pictures), pictures.shape[1:], max_shift)
-        canvases.pictures[...] = pictures
-        return canvases

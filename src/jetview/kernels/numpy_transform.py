@@ -55,7 +55,9 @@ class LadderTransform:
 
     def transform(self, images: AnyArray, mode: Mode) -> AnyArray:
         """(B, H, W) -> (B, H, W, C)."""
-        return self._combine(self._convolve(images, mode, 0))
+        if not _suits_products(images):
+            return self._combine(self._convolve(images, mode, 0))
+        return self._combine(self._turned(self._baseband(images, mode, 0), 0, 1j))
 
     def jets(self, images: AnyArray, mode: Mode, points: AnyArray, ready: Dense | None) -> AnyArray:
         """(B, H, W) at (1 or B, N, 2) -> (B, N, C)."""
@@ -75,16 +77,22 @@ class LadderTransform:
         return xp.reshape(jets, (count, points.shape[0] // count, self._wavelets.channels))
 
     def respond(self, images: AnyArray, mode: Mode) -> Dense:
-        xp, margin = array_namespace(images), (self._taps or _MOST_TAPS) // 2 + 1
-        if isinstance(images, np.ndarray) and max(images.shape[1:]) <= _LONGEST_BY_PRODUCTS:
-            levels = tools.levels_of(images, mode, self._wavelets.dc_free)
-            return Dense(self._products(images.shape[1:], mode, margin)(levels), margin)
-        dense = self._convolve(images, mode, margin)
-        kx, ky = self._waves.reshape(-1, 2).T
+        margin = (self._taps or _MOST_TAPS) // 2 + 1
+        if _suits_products(images):
+            return Dense(self._baseband(images, mode, margin), margin)
+        return Dense(self._turned(self._convolve(images, mode, margin), margin, -1j), margin)
+
+    def _baseband(self, images: AnyArray, mode: Mode, margin: int) -> AnyArray:
+        levels = tools.levels_of(images, mode, self._wavelets.dc_free)
+        return self._products(images.shape[1:], mode, margin)(levels)
+
+    def _turned(self, dense: AnyArray, margin: int, sense: complex) -> AnyArray:
+        """Times exp(sense k.x), in place."""
+        xp, (kx, ky) = array_namespace(dense), self._waves.reshape(-1, 2).T
         y, x = (np.arange(size) - margin for size in dense.shape[1:3])
-        dense *= like(dense, np.exp(-1j * np.outer(y, ky))[:, None], xp.complex64)
-        dense *= like(dense, np.exp(-1j * np.outer(x, kx)), xp.complex64)
-        return Dense(dense, margin)
+        dense *= like(dense, np.exp(sense * np.outer(y, ky))[:, None], xp.complex64)
+        dense *= like(dense, np.exp(sense * np.outer(x, kx)), xp.complex64)
+        return dense
 
     def sample(self, dense: Dense, view: AnyArray, points: AnyArray) -> AnyArray:
         """Lagrange interpolation at points within a pixel of the images."""
@@ -172,6 +180,10 @@ class LadderTransform:
         scales = xp.reshape(components, (*lead, *self._waves.shape[:2]))
         jets = scales[..., :-1] - self._dc * scales[..., -1:]
         return xp.reshape(jets, (*lead, self._wavelets.channels))
+
+
+def _suits_products(images: AnyArray) -> bool:
+    return isinstance(images, np.ndarray) and max(images.shape[1:]) <= _LONGEST_BY_PRODUCTS
 
 
 def _lagrange_taps(wavelets: Ladder, tolerance: float) -> int:
