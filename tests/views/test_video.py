@@ -23,7 +23,7 @@ def film(
         container.metadata["title"] = title
         options = {"crf": "23", "threads": "1", "x264-params": x264}
         stream = container.add_stream("libx264", 30, options=options)
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         stream.codec_context.sample_aspect_ratio = Fraction(aspect)
         stream.codec_context.time_base = Fraction(1, 120)
         for name, value in dict(tags).items():

@@ -28,7 +28,7 @@ def decode(path: Path) -> Iterator[tuple[Bytes, float | None]]:
             if (codec := stream.codec_context) is None:
                 raise InputError(f"{path} uses a codec that PyAV cannot decode")
             aspect = stream.sample_aspect_ratio or 1
-            check_pixel_count(stream.height, round(stream.width * max(aspect, 1)), path)
+            check_pixel_count(codec.height, round(codec.width * max(aspect, 1)), path)
             for frame in container.decode(stream):
                 if frame.is_corrupt:
                     raise InputError(f"{path} is damaged at {frame.time or 0:.2f} s")
