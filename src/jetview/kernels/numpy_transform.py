@@ -55,7 +55,7 @@ class LadderTransform:
 
     def transform(self, images: AnyArray, mode: Mode) -> AnyArray:
         """(B, H, W) -> (B, H, W, C)."""
-        if not _suits_products(images):
+        if mode == "wrap" or not _suits_products(images):  # wrapping needs no padding
             return self._combine(self._convolve(images, mode, 0))
         return self._combine(self._turned(self._baseband(images, mode, 0), 0, 1j))
 
@@ -118,11 +118,11 @@ class LadderTransform:
         return self._combine(tools.in_blocks(block, view, points, taps**2 * components))
 
     def _gains(self, spectrum: AnyArray) -> tuple[AnyArray, AnyArray]:
-        """(components, H, 1) and (components, 1, W), for an inverse that does not normalise."""
+        """(components, H, 1) and (components, 1, W)."""
         xp, (height, width), last = array_namespace(spectrum), spectrum.shape[2:], self._last_gains
         if last[0] != (key := (xp, str(device(spectrum)), height, width)):
-            down = like(spectrum, self._spectra(height, 1).T[:, :, None] / height, xp.complex64)
-            across = like(spectrum, self._spectra(width, 0).T[:, None, :] / width, xp.complex64)
+            down = like(spectrum, self._spectra(height, 1).T[:, :, None], xp.complex64)
+            across = like(spectrum, self._spectra(width, 0).T[:, None, :], xp.complex64)
             last = self._last_gains = key, down, across
         return last[1], last[2]
 
@@ -140,12 +140,11 @@ class LadderTransform:
         spectrum, rows, columns = tools.padded_spectrum(levels, mode, (radius, radius), margin)
         down, across = self._gains(spectrum)
         if tools.on_cpu(images):  # one axis at a time, so that the second has less to do
-            along_x = xp.fft.ifft(spectrum * across, axis=3, norm="forward")[..., columns]
-            return tools.channels_last(
-                xp.fft.ifft(along_x * down, axis=2, norm="forward")[:, :, rows, :]
-            )
+            along_x = xp.fft.ifft(spectrum * across, axis=3)[..., columns]
+            return tools.channels_last(xp.fft.ifft(along_x * down, axis=2)[:, :, rows, :])
         # A GPU's time goes into passes over its memory, so the channels only seem to be last.
-        dense = xp.fft.ifftn(spectrum * (down * across), axes=(2, 3), norm="forward")
+        area = spectrum.shape[2] * spectrum.shape[3]
+        dense = xp.fft.ifftn(spectrum * (down * across / area), axes=(2, 3), norm="forward")
         return xp.permute_dims(dense[:, :, rows, columns], (0, 2, 3, 1))
 
     def _sums(self, on_device: AnyArray) -> Callable[[AnyArray, AnyArray, AnyArray], AnyArray]:
