@@ -82,10 +82,10 @@ def match_graph(
     height, width = (round(side / zooms[0]) for side in picture.shape)
     check.check_size(max(height, 1), max(width, 1), "the image, at the least of the sizes,")
 
-    sighter = Sighter(bunch.rest, bunch.jets, bunch.first.bank)
+    bank = bunch.first.bank
+    sighter = Sighter(bunch.rest, bunch.jets, bank)
     some = slice(None, None, -(-len(bunch.jets) // _RIGID_GRAPHS))
     few = bunch._replace(rest=bunch.rest[sighter.nodes], jets=bunch.jets[some, sighter.nodes])
-    bank = bunch.first.bank
     weights = discriminant(
         np.abs(bunch.jets[:, sighter.nodes]), few.rest, bank.orientations, bank.reach
     )
@@ -98,7 +98,7 @@ def match_graph(
 
     with Workers(threads) as workers:
         sightings = sighter.sightings(picture, zooms, most_roll, workers)
-        placements = [_Placement(own) for own in _distinct(sightings, bunch.first.bank.reach)]
+        placements = [_Placement(own) for own in _distinct(sightings, bank.reach)]
         for count in _SURVIVORS:
             placements = sorted(
                 workers.map(improved, placements[:count]), key=lambda own: -own.score
@@ -208,12 +208,12 @@ def _elastic_round(
         )
         points = springs.settled(nodes.found.points, nodes.found.agreement)
     found, (zoom, roll) = from_window(points), cmath.polar(to_picture.turn)
-    level = _unturned_jets(picture, found, zoom, bunch, threads)
+    jets = _unturned_jets(picture, found, zoom, bunch, threads)
     inside = ((found >= -0.5) & (found <= np.array(picture.shape[::-1]) - 0.5)).all(1)
     confidence = (nodes.agreement * inside).astype(np.float32)
     return MatchedGraph(
         found,
-        level,
+        jets,
         picture.shape,
         bank,
         1 / zoom,

@@ -159,7 +159,6 @@ class Tracker:
         self._number += 1
         self._confidence = np.zeros(len(self), np.float32)
         if self._frame.range == 0 or not len(sought.rows):
-            self._spoilt += self._frame.range > 0
             return
         if sought.renewals.any():
             self._references = self._references.renewed(self._before, sought.poses, sought.renewals)
@@ -190,8 +189,9 @@ class Tracker:
     def _predictions(self, guess: ArrayLike | None) -> tuple[Float64, Float64]:
         """Where the points are expected, and where their search ranges are centred."""
         last = self._sought.poses[:, :2]
+        onward = last + self._sought.velocity
         if guess is None:
-            return last + self._sought.velocity, last.copy()
+            return onward, last.copy()
         given = check.as_points(foreign.fetched(guess, "guess"), "guess")
         if given.shape not in ((len(self), 2), (len(self), 1, 2)) or np.isinf(given).any():
             raise ValueError(
@@ -200,9 +200,7 @@ class Tracker:
             )
         given = given.reshape(-1, 2)[self._sought.rows]
         missing = np.isnan(given).any(1, keepdims=True)
-        return np.where(missing, last + self._sought.velocity, given), np.where(
-            missing, last, given
-        )
+        return np.where(missing, onward, given), np.where(missing, last, given)
 
     def _find(self, guesses: Float64, bases: Float64) -> tuple[Float64, Float32, Bytes]:
         frames, poses = (self._before, self._frame), self._sought.poses
