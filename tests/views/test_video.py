@@ -9,7 +9,7 @@ from views.captures import angle_error, is_measured_or_refused, on, refusal, sho
 
 import jetview as jv
 from jetview.pictures.colour import from_tags
-from jetview.views.layouts import video
+from jetview.views.layouts import turn, video
 
 av = pytest.importorskip("av")
 SIZE = 96
@@ -76,6 +76,15 @@ def assert_one_turn(views, period):
 )
 def test_one_turn_is_found(tmp_path, count, period, draw):
     assert_one_turn(jv.load_views(film(tmp_path / "a.mp4", spin(count, period, draw))), period)
+
+
+@pytest.mark.parametrize("draw", [toy, nearly_symmetric])
+@pytest.mark.parametrize("period", [18.5, 24.4, 30.3, 36.45, 36.55, 72.5])
+def test_a_turn_may_end_between_two_frames(draw, period):
+    thumbnails = np.array([turn.thumbnail(p) for p in spin(int(2.5 * period), period, draw)])
+    for count in (int(1.2 * period), len(thumbnails)):
+        found = turn.time_per_turn(thumbnails[:count], np.arange(float(count)))
+        assert found == pytest.approx(period, abs=0.08)
 
 
 @pytest.mark.parametrize("sense", [1, -1])

@@ -14,10 +14,9 @@ _THUMBNAIL = 48
 _SAME = 0.3  # of one step's change
 _OPEN = 2.5  # likewise
 _PAUSE = 0.15  # likewise
-_LONGEST_PADDING, _FEWEST_PADDINGS = (
-    2,
-    3,
-)  # repeats in a row, and rows of them, that pad a frame rate
+# Repeats in a row, and rows of them, that pad a frame rate.
+_LONGEST_PADDING, _FEWEST_PADDINGS = 2, 3
+_WHOLE = 0.07  # of a frame: a period this near a whole number is one, but for noise
 _PAIRS = 12  # of frames, that are compared at each lag
 # Mismatches, as shares of the change between unrelated poses.
 _CERTAIN, _PLAUSIBLE = 0.12, 0.2
@@ -131,15 +130,23 @@ def _strides(count: int) -> Iterator[tuple[int, int]]:
 
 
 def _refined(frames: Float32, lag: int, firsts: Indices) -> tuple[float, float]:
-    """The period within half a frame of `lag`, and the change that this does not explain."""
-    early, late = frames[firsts], frames[firsts + lag]
-    after_early, before_late = frames[firsts + 1], frames[firsts + lag - 1]
-    step = (_change(early, after_early) + _change(late, before_late)) / 2
-    # Both of these pairs are lag - 1 frames apart: more than a step if the period exceeds the lag.
-    shorter = (_change(early, before_late) + _change(after_early, late)) / 2
-    miss = _change(early, late)
-    offset = float(np.clip((shorter - step) / step, -0.5, 0.5))
-    if miss < _SAME * step:
-        offset = 0.0
-    # Change grows fastest at the start of a step, so a part of a step may bring twice its share.
-    return lag + offset, math.sqrt(max(0.0, miss**2 - (2 * offset * step) ** 2))
+    """The period within half a frame of `lag`, and the change that this does not explain.
+
+    The squared change at a lag near the period is the unexplained part plus that of a turn by the
+    rest. The latter grows as a power of the angle, which steps of one and two frames show.
+    """
+
+    def squared(starts: Indices, apart: int) -> float:
+        return _change(frames[starts], frames[starts + apart]) ** 2
+
+    inner = firsts[firsts + lag + 1 < len(frames)]
+    later = len(inner) > 0 and squared(inner, lag + 1) < squared(inner, lag - 1)
+    firsts, side = (inner, 1) if later else (firsts, -1)
+    miss, beside = squared(firsts, lag), squared(firsts, lag + side)
+    step = (squared(firsts, 1) + squared(firsts + lag, side)) / 2
+    power = np.clip(np.log2(squared(firsts, 2) / squared(firsts, 1)), 1, 2)
+    parts = np.linspace(-0.5, 0.5, 51)
+    growth = step * ((1 - parts) ** power - np.abs(parts) ** power)
+    part = float(parts[np.abs(growth - (beside - miss)).argmin()])
+    unexplained = math.sqrt(max(0.0, miss - step * abs(part) ** power))
+    return lag + side * part * (abs(part) > _WHOLE), unexplained
