@@ -151,7 +151,7 @@ def test_compiled_and_cached_kernels_give_the_same_errors(tmp_path):
     code = "import hashlib, jetview as jv; errors = jv.evaluate(jv.Toy().views(36, 6)).errors;"
     code += "print(hashlib.sha256(errors['E'].tobytes()).hexdigest())"
     fresh, cached = (python(code, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
-    assert fresh == cached and len(fresh) == 64 and list(tmp_path.rglob("*.nbi"))
+    assert fresh == cached and len(fresh) == 64 and list(tmp_path.rglob("*.o"))
 
 
 def test_using_jetview_leaves_the_hosts_warnings_alone():

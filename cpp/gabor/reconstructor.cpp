@@ -102,10 +102,26 @@ void Reconstructor::run(const double* points, const float* jets, Size graphs, Si
   parallel_for(graphs * stripes, useful_threads(threads, cost), [&](Size task) {
     const Size g = task / stripes, s = task % stripes;
     const Tile tile = {int(height * s / stripes), int(height * (s + 1) / stripes), 0, width};
-    kernels().reconstruct(bank, basis_, points + g * count * 2,
-                          jets + g * count * 2 * bank.channels, count, tile,
-                          out.data + g * out.stride, out.row_stride);
+    paint(points + g * count * 2, jets + g * count * 2 * bank.channels, count, tile,
+          out.data + g * out.stride, out.row_stride);
   });
+}
+
+Tile Reconstructor::extent(const double* points, Size count, Tile area) const {
+  double left = area.right, right = area.left, top = area.bottom, bottom = area.top;
+  for (const double* point = points; point < points + 2 * count; point += 2) {
+    left = std::min(left, point[0]), right = std::max(right, point[0]);
+    top = std::min(top, point[1]), bottom = std::max(bottom, point[1]);
+  }
+  const double reach = basis_.radius + 1;
+  const auto x = [&](double v) { return int(std::clamp<double>(v, area.left, area.right)); };
+  const auto y = [&](double v) { return int(std::clamp<double>(v, area.top, area.bottom)); };
+  return {y(top - reach), y(bottom + reach + 1), x(left - reach), x(right + reach + 1)};
+}
+
+void Reconstructor::paint(const double* points, const float* jets, Size count, Tile tile,
+                          float* image, Size row_stride) const {
+  kernels().reconstruct(plan_->bank(), basis_, points, jets, count, tile, image, row_stride);
 }
 
 }  // namespace jv

@@ -27,6 +27,12 @@ class Reconstructor {
   void run(const double* points, const float* jets, Size graphs, Size count, const Pictures& out,
            int threads) const;
 
+  // The pixels within `area` that a graph may paint.
+  Tile extent(const double* points, Size count, Tile area) const;
+  // Writes one tile of a graph's image.
+  void paint(const double* points, const float* jets, Size count, Tile tile, float* image,
+             Size row_stride) const;
+
  private:
   std::shared_ptr<const Plan> plan_;
   Buffer<float> values_;

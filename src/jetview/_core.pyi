@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import TypeAlias, overload
 
-from jetview.arrays import Array, Bytes, Complex128, Float32, Float64, Indices, Jets
+from jetview.arrays import Array, Bools, Bytes, Complex128, Float32, Float64, Indices, Jets
 
 def supported_isas() -> list[str]: ...
 def select_isa(name: str) -> None: ...
@@ -34,6 +34,46 @@ class Responses:
 class Reconstructor:
     def __init__(self, plan: Plan, duals: Float64, radius: float) -> None: ...
     def run(self, points: Float64, jets: Jets, out: Float32, threads: int) -> None: ...
+
+class JitKernels:
+    def __init__(self, positions: int, blend: int, summarise: int, relative_error: int) -> None: ...
+
+class Framed:
+    def __init__(
+        self,
+        jit: JitKernels,
+        reconstructor: Reconstructor,
+        points: Float64,
+        jets: Jets,
+        shape: Sequence[int],
+        max_shift: int,
+    ) -> None: ...
+    @property
+    def picture(self) -> Float32: ...
+    @property
+    def blank(self) -> float: ...
+
+def positions(jit: JitKernels, points: Float64, cameras: Float64, weights: Float64) -> Float64: ...
+def blend(jit: JitKernels, jets: Jets, weights: Float64) -> Jets: ...
+def relative_errors(
+    jit: JitKernels, truths: Float32, images: Float32, max_shift: int
+) -> Float64: ...
+def score_cells(
+    jit: JitKernels,
+    reconstructor: Reconstructor,
+    points: Sequence[Float64],
+    jets: Sequence[Jets],
+    cameras: Float64,
+    starts: Sequence[object],
+    vertex_bounds: Indices,
+    entry_bounds: Indices,
+    novels: Float64,
+    weights: Float64,
+    truths: Sequence[object],
+    is_sample: Bools,
+    placed: Float64 | None,
+    controls: bool,
+) -> Float64: ...
 
 class WaveletList:
     def __init__(

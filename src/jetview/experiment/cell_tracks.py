@@ -1,6 +1,6 @@
 """The graphs of many cells tracked together, predicted along the epipolar lines of their views."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,22 +40,21 @@ class CellTracks:
     """
 
     def __init__(
-        self, setup: Setup, starts: Sequence[Vertices], paths: Indices, lengths: Indices
+        self, setup: Setup, starts: Vertices, bounds: Indices, paths: Indices, lengths: Indices
     ) -> None:
         self._setup, self._paths, self._lengths = setup, paths, lengths.copy()
-        self._counts = np.array([len(graph.points) for graph in starts])
-        self._offsets = np.r_[0, self._counts.cumsum()]
-        self._tracker = VertexTracker(*map(np.concatenate, zip(*starts, strict=True)))
+        self._offsets, self._counts = bounds, np.diff(bounds)
+        self._tracker = VertexTracker(*starts)
         self._looks = similarity.unit(np.abs(self._tracker.jets)) if setup.threshold > 0 else None
         rotations = setup.cameras.rotation[paths]
         self._turns = turn_between(rotations[:, 1:], rotations[:, :-1])
-        self.steps = np.zeros(len(starts), np.intp)
-        self.untrackable: Bools = np.zeros(len(starts), bool)
+        self.steps = np.zeros(len(paths), np.intp)
+        self.untrackable: Bools = np.zeros(len(paths), bool)
 
-    def vertices(self, graph: int) -> Vertices:
-        """Where the graph has got to."""
-        rows = self._rows(graph)
-        return Vertices(self._tracker.points[rows], self._tracker.jets[rows])
+    @property
+    def vertices(self) -> Vertices:
+        """Where the graphs have got to."""
+        return Vertices(self._tracker.points, self._tracker.jets)
 
     def _rows(self, graph: int) -> slice:
         return slice(self._offsets[graph], self._offsets[graph + 1])

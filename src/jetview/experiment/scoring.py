@@ -1,18 +1,16 @@
 """Interpolates a cell's novel views, reconstructs them and compares them with the true ones."""
 
-import math
-import threading
 from collections.abc import Mapping
-from itertools import compress, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from jetview.arrays import Array, Float32, Float64, Indices
+from jetview.arrays import Array, Bools, Float32, Float64, Indices
 from jetview.experiment.cell_tracks import CellTracks, Setup, Vertices
 from jetview.experiment.cells import Cells
 from jetview.graphs.interpolation import paper_positions, sample_weights
-from jetview.kernels.canvas import Canvases
+from jetview.kernels.backend import Drawing, SampledCells
 from jetview.kernels.responses import Responses
 
 ENTRY = np.dtype(
@@ -27,13 +25,13 @@ ENTRY = np.dtype(
         ("is_sample", np.bool_),
     ]
 )
-_IMAGES_AT_ONCE = 1 << 17  # pixels; they should still be in cache when E reads them
 
 
 class Block:
     """Cells that are tracked and scored together."""
 
-    graphs: list[Vertices]
+    graphs: Vertices  # all start graphs, end to end
+    bounds: Indices  # of each graph among those
     right: CellTracks
     up: CellTracks
     table: Array
@@ -69,15 +67,11 @@ class Scorer:
         method: str,
     ) -> None:
         self._setup, self._cells, self._shape = setup, cells, shape
-        self._radius, self._max_shift, self._controls, self._method = (
-            radius,
-            max_shift,
-            controls,
-            method,
-        )
+        self._radius, self._max_shift = radius, max_shift
+        self._controls, self._method = controls, method
         self._towards = setup.cameras.towards
         count = len(self._towards)
-        self._truths = _ImageStore(shape, count, max_shift)
+        self._truths = dict[int, Drawing]()
         self._blank = np.full(count, np.nan)
         self.possible, self.untrackable = np.zeros(count, np.intp), np.zeros(count, bool)
         self.cell_sizes = np.zeros((count, 2))  # degrees to each cell's right and upper sample
@@ -86,20 +80,18 @@ class Scorer:
 
     def warm_up(self) -> None:
         """Loads the compiled kernels while other threads read pictures."""
-        truths, none = self._truths.canvases, np.empty(0, np.intp)
-        self._setup.bank.kernels.errors(truths, none, truths, none)
+        blank = np.zeros((1, 1, 1), np.float32)
+        self._setup.bank.kernels.errors(blank, blank, 0)
 
     def remember(self, view: int, graph: Vertices) -> None:
-        image = self._truths.add(view)
-        self._setup.bank.kernels.reconstruct(
-            graph.points[None], graph.jets[None], self._radius, image, 1
-        )
+        draw = self._setup.bank.kernels.draw
+        truth = self._truths[view] = draw(*graph, self._radius, self._shape, self._max_shift)
         if self._controls:
-            span = max(float(np.ptp(image)), 1e-30)
-            self._blank[view] = np.abs(image).sum() / max(np.count_nonzero(image), 1) / span
+            self._blank[view] = truth.blank
 
     def forget(self, views: Indices) -> None:
-        self._truths.drop(views)
+        for view in self._truths.keys() & views.tolist():
+            del self._truths[view]
 
     def score(self, block: Block) -> None:
         starts, paths = block.starts, (self._cells.right, self._cells.up)
@@ -123,96 +115,68 @@ class Scorer:
         table["pan_offset"] = paths[0].degrees[starts[cell], column]
         table["tilt_offset"] = paths[1].degrees[starts[cell], row]
         table["blank"] = self._blank[novel]
-        present = samples != starts[:, None]
-        present[:, 0] = True
-        weights = (
-            sample_weights(self._towards[samples[cell]], self._towards[novel, None])[:, 0]
-            * present[cell]
-        )
-        weights /= weights.sum(1, keepdims=True)
-        errors = np.full((2, len(table)), np.nan)
-        images = Canvases(
-            max(3, _IMAGES_AT_ONCE // math.prod(self._shape)), self._shape, self._max_shift
-        )
-        bounds = np.searchsorted(cell, np.arange(len(starts) + 1)).tolist()
-        for g, own in enumerate(slice(*pair) for pair in pairwise(bounds)):
-            if own.start < own.stop:
-                used = present[g]
-                graphs = [block.graphs[g], *(t.vertices(g) for t in compress(tracks, used[1:]))]
-                self._score_cell(
-                    graphs,
-                    samples[g, used],
-                    novel[own],
-                    np.compress(used, weights[own], 1),
-                    images,
-                    errors[:, own],
-                )
-        table["E"], table["nearest"] = errors
-        block.table = table[~np.isnan(errors[0])]
+        block.table = table[self._fill_in_errors(table, block, samples, cell)]
         del block.graphs, block.right, block.up
 
-    def _score_cell(
-        self,
-        graphs: list[Vertices],
-        samples: Indices,
-        novels: Indices,
-        weights: Float64,
-        images: Canvases,
-        errors: Float64,
-    ) -> None:
-        setup, kernels = self._setup, self._setup.bank.kernels
-        points, jets = (np.array(parts) for parts in zip(*graphs, strict=True))
-        singular = None
+    def _fill_in_errors(self, table: Array, block: Block, samples: Indices, cell: Indices) -> Bools:
+        """Returns which entries are defined. `samples` has each cell's views, `cell` each entry's row."""
+        projections, novel = self._setup.projections, table["novel"]
+        present = samples != samples[:, :1]
+        present[:, 0] = True
+        weights = sample_weights(self._towards[samples[cell]], self._towards[novel, None])[:, 0]
+        weights *= present[cell]
+        weights /= weights.sum(1, keepdims=True)
+        graphs = block.graphs, block.right.vertices, block.up.vertices
+        cells = SampledCells(
+            [graph.points for graph in graphs],
+            [graph.jets for graph in graphs],
+            projections[samples] * present[..., None, None],
+            [self._truths[view] for view in block.starts.tolist()],
+            block.bounds,
+            np.searchsorted(cell, np.arange(len(samples) + 1)),
+            projections[novel],
+            weights,
+            [self._truths[view] for view in novel.tolist()],
+            table["is_sample"] & (weights.max(1) == 1) & (self._method != "paper"),
+            None,
+        )
+        used = [views[own] for views, own in zip(samples, present, strict=True)]
+        defined: Bools = np.ones(len(table), bool)
         if self._method == "paper":
-            positions = paper_positions(points, setup.cameras[samples], setup.cameras[novels])
-            singular = np.isnan(positions).any((1, 2))
-            positions[singular] = 0
-        else:
-            positions = kernels.positions(
-                points, setup.projections[samples], setup.projections[novels], weights
-            )
-        slots = self._truths.slots[novels]
-        truths, made, step = self._truths.canvases, images.pictures, len(images.pictures)
-        order = np.arange(step)
-        for part in (slice(i, i + step) for i in range(0, len(novels), step)):
-            count, blended = len(slots[part]), kernels.blend(jets, weights[part])
-            kernels.reconstruct(positions[part], blended, self._radius, made[:count], 1)
-            errors[0, part] = kernels.errors(truths, slots[part], images, order[:count])
-        if singular is not None:
-            errors[0, singular] = np.nan
-        if self._controls:
-            kernels.reconstruct(points, jets, self._radius, made[: len(graphs)], 1)
-            errors[1] = kernels.errors(truths, slots, images, weights.argmax(1))
-        if int(samples[0]) in self._showcase:
-            i = int(weights.max(1).argmin())  # the view furthest from all samples
-            blended = kernels.blend(jets, weights[i : i + 1])
-            kernels.reconstruct(positions[i : i + 1], blended, self._radius, made[:1], 1)
-            truth = truths.pictures[slots[i]].copy()
-            self.examples[int(samples[0])] = Example(
-                samples.tolist(),
-                list(points),
-                int(novels[i]),
-                positions[i],
-                truth,
-                made[0].copy(),
-                errors[0, i],
-            )
+            placed = [self._placed(cells, k, used[k], novel) for k in range(len(samples))]
+            defined = ~np.concatenate([np.isnan(own).any((1, 2)) for own in placed])
+            flat = np.concatenate([own.reshape(-1, 2) for own in placed])
+            cells = cells._replace(placed=np.nan_to_num(flat))
+        errors = self._setup.bank.kernels.score(cells, self._radius, self._controls)
+        table["E"], table["nearest"] = errors
+        for k, (first, end) in enumerate(pairwise(cells.entry_bounds.tolist())):
+            if first < end and (start := int(samples[k, 0])) in self._showcase:
+                self.examples[start] = self._example(cells, k, used[k], table)
+        defined &= ~np.isnan(table["E"])
+        return defined
 
+    def _placed(self, cells: SampledCells, k: int, views: Indices, novel: Indices) -> Float64:
+        """(entries, vertices, 2) of cell k, whose samples are in `views`."""
+        entries, cameras = slice(*cells.entry_bounds[k : k + 2]), self._setup.cameras
+        points, _ = cells.graphs(k)
+        if self._method == "paper":
+            return paper_positions(points[cells.has(k)], cameras[views], cameras[novel[entries]])
+        positions = self._setup.bank.kernels.positions
+        return positions(points, cells.cameras[k], cells.novels[entries], cells.weights[entries])
 
-class _ImageStore:
-    """Images by view in one array, whose slots are reused. Untouched slots take no memory."""
-
-    def __init__(self, shape: tuple[int, int], count: int, max_shift: int) -> None:
-        self.canvases = Canvases(count, shape, max_shift)
-        self.slots: Indices = np.full(count, -1, np.intp)
-        self._free, self._lock = list(range(count))[::-1], threading.Lock()
-
-    def add(self, view: int) -> Float32:
-        with self._lock:
-            slot = self.slots[view] = self._free.pop()
-        return self.canvases.pictures[slot : slot + 1]
-
-    def drop(self, views: Indices) -> None:
-        held = self.slots[views]
-        self._free += held[held >= 0].tolist()
-        self.slots[views] = -1
+    def _example(self, cells: SampledCells, k: int, views: Indices, table: Array) -> Example:
+        """Of the view that is furthest from all samples of cell k."""
+        kernels, (first, end) = self._setup.bank.kernels, cells.entry_bounds[k : k + 2]
+        g = first + cells.weights[first:end].max(1).argmin()
+        points, jets = cells.graphs(k)
+        placed = np.nan_to_num(self._placed(cells, k, views, table["novel"])[g - first])
+        blended = kernels.blend(jets, cells.weights[g : g + 1])[0]
+        return Example(
+            views.tolist(),
+            list(points[cells.has(k)]),
+            int(table["novel"][g]),
+            placed,
+            cells.truths[g].picture,
+            kernels.draw(placed, blended, self._radius, self._shape, 0).picture,
+            table["E"][g],
+        )

@@ -150,10 +150,16 @@ class _Sweep:
                 self._scorer.remember(view, graph)
 
     def _start(self, block: Block, responses: dict[int, Responses]) -> None:
-        block.graphs = [self._graphs.pop(view) for view in block.starts.tolist()]
+        graphs = [self._graphs.pop(view) for view in block.starts.tolist()]
+        block.graphs = Vertices(*map(np.concatenate, zip(*graphs, strict=True)))
+        block.bounds = np.cumsum([0, *(len(graph.points) for graph in graphs)])
         block.right, block.up = (
             CellTracks(
-                self._setup, block.graphs, paths.views[block.starts], paths.steps[block.starts]
+                self._setup,
+                block.graphs,
+                block.bounds,
+                paths.views[block.starts],
+                paths.steps[block.starts],
             )
             for paths in (self._cells.right, self._cells.up)
         )

@@ -22,11 +22,12 @@ class VertexTracker:
     """Vertices from frame to frame, each frame's jets being the next target.
 
     `seek` changes nothing, so that a caller can try other predictions or stop before `accept`.
-    Arrays that were given or handed out are never written while all rows move together.
+    Arrays that were given are never written, nor those handed out while all rows move together.
     """
 
     def __init__(self, points: Float64, jets: Jets, valid: Bools | None = None) -> None:
         self.origins, self.points, self.jets = points, points.copy(), jets
+        self._given_jets = jets
         self.valid: Bools = np.ones(len(points), bool) if valid is None else valid
         self.velocity: Float64 = np.zeros_like(points)  # over the last step; 0 where that failed
 
@@ -60,5 +61,7 @@ class VertexTracker:
         if rows is EVERY:
             self.points, self.jets, self.valid = found.points, found.jets, self.valid & held
         else:
+            if self.jets is self._given_jets:
+                self.jets = self.jets.copy()
             self.points[rows], self.jets[rows] = found.points, found.jets
             self.valid[rows] &= held

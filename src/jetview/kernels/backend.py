@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
+import numpy as np
+
 from jetview.arguments import one_of
-from jetview.arrays import Array, Float32, Float64, Indices, Jets
-from jetview.kernels.canvas import Canvases
+from jetview.arrays import Array, Bools, Float32, Float64, Indices, Jets
 
 if TYPE_CHECKING:
     from jetview.kernels.features import Features, Request
@@ -33,6 +34,42 @@ class Matches(NamedTuple):
     agreement: Float32  # phase similarity with the target
     conditioning: Float32  # 1 where both axes are equally well fixed, 0 on a straight edge
     strength: Float32  # the found jet's norm
+
+
+class Drawing(Protocol):
+    """A reconstruction in the form in which a backend compares it."""
+
+    @property
+    def picture(self) -> Float32: ...
+
+    @property
+    def blank(self) -> float:
+        """E against a blank picture."""
+
+
+class SampledCells(NamedTuple):
+    """K cells of S samples, with N vertices and G entries in all, each cell's after the last's."""
+
+    points: Sequence[Float64]  # S of (N, 2)
+    jets: Sequence[Jets]  # S of (N, C)
+    cameras: Float64  # (K, S, 3, 4); 0 for a sample that the cell lacks
+    starts: Sequence[Drawing]  # of each cell's first sample
+    vertex_bounds: Indices  # (K + 1,)
+    entry_bounds: Indices  # (K + 1,)
+    novels: Float64  # (G, 3, 4)
+    weights: Float64  # (G, S)
+    truths: Sequence[Drawing]  # (G,)
+    is_sample: Bools  # (G,): the entry's graph is that of its heaviest sample
+    placed: Float64 | None  # each entry's points in turn, if not by least squares
+
+    def graphs(self, cell: int) -> tuple[Float64, Jets]:
+        """(S, n, 2) and (S, n, C)."""
+        own = slice(*self.vertex_bounds[cell : cell + 2])
+        return np.array([p[own] for p in self.points]), np.array([j[own] for j in self.jets])
+
+    def has(self, cell: int) -> Bools:
+        present: Bools = self.cameras[cell].any((1, 2))
+        return present
 
 
 class Backend(Protocol):
@@ -76,7 +113,13 @@ class Backend(Protocol):
     def blend(self, jets: Jets, weights: Float64) -> Jets:
         """(S, N, C) weighted by (G, S)."""
 
-    def errors(
-        self, truths: Canvases, truth_index: Indices, images: Canvases, image_index: Indices
-    ) -> Float64:
-        """E between each pair of those pictures; NaN where a pixel is not finite."""
+    def errors(self, truths: Float32, images: Float32, max_shift: int) -> Float64:
+        """E between the pictures of two (B, H, W); NaN where a pixel is not finite."""
+
+    def draw(
+        self, points: Float64, jets: Jets, radius: float, shape: tuple[int, int], max_shift: int
+    ) -> Drawing:
+        """One graph's reconstruction, as a truth."""
+
+    def score(self, cells: SampledCells, radius: float, controls: bool) -> Float64:
+        """(2, G): each entry's E, and with `controls` that of its heaviest sample, or else NaN."""

@@ -10,15 +10,22 @@ import numpy as np
 
 from jetview import _core
 from jetview.arrays import Array, Float32, Float64, Indices, Jets
-from jetview.kernels.backend import MODES, PARTS, RIDGE_OF_ONE_SOLVE, Matches, Mode, axis_modes
-from jetview.kernels.canvas import Canvases
+from jetview.kernels.backend import (
+    MODES,
+    PARTS,
+    RIDGE_OF_ONE_SOLVE,
+    Drawing,
+    Matches,
+    Mode,
+    SampledCells,
+    axis_modes,
+)
 from jetview.kernels.design import design_plan
 from jetview.kernels.features import Features, Request
 from jetview.kernels.ladder import Ladder
-from jetview.kernels.memory import pooled
 from jetview.kernels.stepping import Unfiltered, match_in_steps
 from jetview.kernels.wavelets import Wavelets
-from jetview.once import once
+from jetview.once import built_once
 
 if _requested := os.environ.get("JETVIEW_ISA"):
     _core.select_isa(_requested)
@@ -35,6 +42,19 @@ def _borders(mode: Mode) -> list[int]:
     return [MODES.index(own) for own in axis_modes(mode)]
 
 
+_libraries: dict[None, Any] = {}
+
+
+def _jit() -> _core.JitKernels:
+    def load() -> Any:
+        from jetview.kernels.jit.library import Library  # jets alone need no LLVM
+
+        return Library()
+
+    kernels: _core.JitKernels = built_once(_libraries, None, load).kernels
+    return kernels
+
+
 class _Native(ABC):
     def __init__(self, wavelets: Wavelets, plan: _core.Plan) -> None:
         self._wavelets, self._plan = wavelets, plan
@@ -45,12 +65,6 @@ class _Native(ABC):
 
     @abstractmethod
     def _source(self, shape: tuple[int, ...], part: str) -> _core.DenseSource: ...
-
-    @once
-    def _jit(self) -> Any:
-        from jetview.kernels import jit  # numba takes longer to import than all the rest
-
-        return jit
 
     def transform(self, images: Array, mode: Mode, part: str, out: Array, threads: int) -> None:
         source = self._source(images.shape[1:], part)
@@ -80,29 +94,21 @@ class _Native(ABC):
     def positions(
         self, points: Float64, samples: Float64, novels: Float64, weights: Float64
     ) -> Float64:
-        cameras = np.concatenate([samples, novels])
-        out = np.empty((len(cameras), *points.shape[1:]))
-        self._jit.positions(points, cameras, weights, out)
-        return out[len(samples) :]
+        return _core.positions(_jit(), points, np.concatenate([samples, novels]), weights)
 
     def blend(self, jets: Jets, weights: Float64) -> Jets:
-        out = pooled((len(weights), jets[0].size), np.complex64)
-        flat = jets.reshape(len(jets), -1)
-        self._jit.blend(flat.view(np.float32), weights, out.view(np.float32))
-        return out.reshape(len(weights), *jets.shape[1:])
+        return _core.blend(_jit(), jets, weights)
 
-    def errors(
-        self, truths: Canvases, truth_index: Indices, images: Canvases, image_index: Indices
-    ) -> Float64:
-        out, (_, height, width), shift = (
-            np.empty(len(image_index)),
-            images.pictures.shape,
-            images.max_shift,
-        )
-        room = np.empty((images.framed.shape[2], 2), np.intp), np.empty((2 * shift + 5) ** 2)
-        pairs = truths.framed, truth_index, images.framed, image_index
-        self._jit.errors(*pairs, height * width, shift, *room, out)
-        return out
+    def errors(self, truths: Float32, images: Float32, max_shift: int) -> Float64:
+        return _core.relative_errors(_jit(), truths, images, max_shift)
+
+    def draw(
+        self, points: Float64, jets: Jets, radius: float, shape: tuple[int, int], max_shift: int
+    ) -> Drawing:
+        return _core.Framed(_jit(), self._reconstructor(radius), points, jets, shape, max_shift)
+
+    def score(self, cells: SampledCells, radius: float, controls: bool) -> Float64:
+        return _core.score_cells(_jit(), self._reconstructor(radius), *cells, controls)
 
 
 class OnGrids(_Native):

@@ -4,16 +4,16 @@ It runs on one thread, whatever `threads` says.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from array_api_compat import array_namespace
 
 from jetview.arrays import AnyArray, Array, Float32, Float64, Indices, Jets
 from jetview.kernels.array_tools import levels_of, rotation
-from jetview.kernels.backend import RIDGE_OF_ONE_SOLVE, Matches, Mode
-from jetview.kernels.canvas import Canvases
+from jetview.kernels.backend import RIDGE_OF_ONE_SOLVE, Drawing, Matches, Mode, SampledCells
 from jetview.kernels.features import Features, Request, summarise
 from jetview.kernels.ladder import Ladder
 from jetview.kernels.numpy_filters import FilterTransform
@@ -23,6 +23,15 @@ from jetview.kernels.wavelets import Wavelets
 
 _TWO_PI = np.float32(2 * np.pi)
 _TILE_VALUES = 1 << 20  # how many pixels of vertices' tiles are held at once
+
+
+class _Drawing(NamedTuple):
+    picture: Float32
+    max_shift: int
+
+    @property
+    def blank(self) -> float:
+        return _relative_error(self.picture, np.zeros_like(self.picture), 0)
 
 
 class NumpyBackend:
@@ -154,27 +163,55 @@ class NumpyBackend:
         floats = np.tensordot(weights.astype(np.float32), jets.view(np.float32), 1)
         return floats.view(np.complex64)
 
-    def errors(
-        self, truths: Canvases, truth_index: Indices, images: Canvases, image_index: Indices
-    ) -> Float64:
-        pairs = zip(truth_index.tolist(), image_index.tolist(), strict=True)
-        return np.array([_relative_error(truths, i, images, j) for i, j in pairs])
+    def errors(self, truths: Float32, images: Float32, max_shift: int) -> Float64:
+        return np.array(
+            [_relative_error(a, b, max_shift) for a, b in zip(truths, images, strict=True)]
+        )
+
+    def draw(
+        self, points: Float64, jets: Jets, radius: float, shape: tuple[int, int], max_shift: int
+    ) -> Drawing:
+        out = np.empty((1, *shape), np.float32)
+        self.reconstruct(points[None], jets[None], radius, out, 1)
+        return _Drawing(out[0], max_shift)
+
+    def score(self, cells: SampledCells, radius: float, controls: bool) -> Float64:
+        errors, placed = np.full((2, len(cells.novels)), np.nan), cells.placed
+        for k, (first, end) in enumerate(pairwise(cells.entry_bounds.tolist())):
+            (points, jets), weights = cells.graphs(k), cells.weights[first:end]
+            if placed is None:
+                at = self.positions(points, cells.cameras[k], cells.novels[first:end], weights)
+            else:
+                at, placed = np.split(placed, [len(weights) * points.shape[1]])
+                at = at.reshape(len(weights), *points.shape[1:])
+            start: Any = cells.starts[k]
+            draw = partial(
+                self.draw, radius=radius, shape=start.picture.shape, max_shift=start.max_shift
+            )
+            others = zip(points[1:], jets[1:], strict=True)
+            samples = [start, *(draw(*graph) for graph in others)]
+            for g, graph in enumerate(zip(at, self.blend(jets, weights), strict=True), first):
+                nearest = samples[int(cells.weights[g].argmax())]
+                made = nearest if cells.is_sample[g] else draw(*graph)
+                for row, image in enumerate([made, nearest][: 1 + controls]):
+                    truth = cells.truths[g].picture
+                    errors[row, g] = _relative_error(truth, image.picture, start.max_shift)
+        return errors
 
 
-def _relative_error(truths: Canvases, i: int, images: Canvases, j: int) -> float:
-    a, b, max_shift = truths.pictures[i], images.pictures[j], images.max_shift
+def _relative_error(a: Float32, b: Float32, max_shift: int) -> float:
     span = np.maximum(a.max(), b.max()) - np.minimum(a.min(), b.min())
     if span == 0 or not np.isfinite(span):
         return 0.0 if span == 0 else np.nan
-    # Flat copies of what is used, in which a shift in x moves a and one in y moves b.
-    used = (truths.framed[i] != 0) | (images.framed[j] != 0)
-    rows, columns = np.flatnonzero(used.any(1)), np.flatnonzero(used.any(0))
-    box = np.s_[
-        rows[0] - 2 * max_shift : rows[-1] + 2 * max_shift + 1,
-        columns[0] - max_shift : columns[-1] + max_shift + 1,
-    ]
-    a, b, side = truths.framed[i][box].copy(), images.framed[j][box].copy(), 2 * max_shift + 1
-    stride = a.shape[1]
+    # Flat copies of what is used, in a frame of zeros: a shift in x moves a, and one in y moves b.
+    used = (a != 0) | (b != 0)
+    (top, bottom), (left, right) = (np.flatnonzero(used.any(axis))[[0, -1]] for axis in (1, 0))
+    height, width, side = bottom + 1 - top, right + 1 - left, 2 * max_shift + 1
+    stride = width + 2 * max_shift
+    framed = np.zeros((2, height + 4 * max_shift, stride), np.float32)
+    for frame, picture in zip(framed, (a, b), strict=True):
+        frame[2 * max_shift :, max_shift:][:height, :width] = picture[top:, left:][:height, :width]
+    a, b = framed
     length = a.size - 2 * max_shift * stride
 
     def shifted(values: Array, first: int, step: int) -> Array:

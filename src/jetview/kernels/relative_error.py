@@ -8,7 +8,6 @@ from jetview import arguments as check
 from jetview.arrays import ArrayLike
 from jetview.kernels import foreign
 from jetview.kernels.bank import GaborBank, job_bank
-from jetview.kernels.canvas import Canvases
 
 MAX_SHIFT = 64
 
@@ -29,12 +28,7 @@ def relative_error(
     check.check_image_shape(first.shape, "a")
     stack = (-1, *first.shape[-2:])
     max_shift = check.whole_number(max_shift, "max_shift", 0, MAX_SHIFT)
-    truths, images = first.reshape(stack), second.reshape(stack)
-    count, both = len(truths), Canvases(2 * len(truths), truths.shape[1:], max_shift)
-    both.pictures[:count], both.pictures[count:] = truths, images
-    errors = job_bank(bank).kernels.errors(
-        both, np.arange(count), both, np.arange(count, 2 * count)
-    )
+    errors = job_bank(bank).kernels.errors(first.reshape(stack), second.reshape(stack), max_shift)
     if first.ndim == 2 and errors[0] >= 0:
         return float(errors[0])
     if np.isnan(errors).any():

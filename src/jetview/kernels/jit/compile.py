@@ -1,39 +1,39 @@
-"""How jetview's numba functions are compiled."""
+"""Compiles the numba kernels to one object file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numba
+from llvmlite import binding
 from numba import types
 
+SIZE, FLAG = types.intp, types.int32
+FLOATS, DOUBLES, SIZES = map(types.CPointer, (types.float32, types.float64, types.intp))
+
 _OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "error_model": "numpy",
+    "error_model": "numpy",  # nothing raises, so the code needs nothing of numba or Python
     "fastmath": {"reassoc", "contract", "nsz"},
-    "_nrt": False,  # the kernels allocate nothing, and counting references takes long to compile
+    "_nrt": False,
     "no_cfunc_wrapper": True,
+    "no_cpython_wrapper": True,
 }
 
 
-def number(dtype: str) -> Any:
-    return getattr(types, dtype)
-
-
-def reads(dtype: str, dimensions: int) -> Any:
-    return types.Array(number(dtype), dimensions, "C", readonly=True)
-
-
-def writes(dtype: str, dimensions: int) -> Any:
-    return types.Array(number(dtype), dimensions, "C")
-
-
 def kernel(*arguments: Any) -> Callable[[Any], Any]:
-    """Compiles for one signature at import, or loads that from numba's cache."""
+    """For the core to call: `cpp/experiment/jit.h` declares the same arguments."""
+    compiler: Callable[[Any], Any] = numba.njit(types.void(*arguments), **_OPTIONS)
+    return compiler
 
-    def compile_kernel(function: Any) -> Any:
-        try:
-            return numba.njit(arguments, cache=True, **_OPTIONS)(function)
-        except (RuntimeError, OSError):  # nowhere to keep a cache
-            return numba.njit(arguments, **_OPTIONS)(function)
 
-    return compile_kernel
+def object_file(kernels: Iterable[Any], machine: Any) -> bytes:
+    """Each kernel is exported under its Python name."""
+    whole = None
+    for function in kernels:
+        ((signature, compiled),) = function.overloads.items()
+        module = binding.parse_assembly(function.inspect_llvm(signature))
+        module.get_function(compiled.fndesc.mangled_name).name = function.__name__
+        if whole is None:
+            whole = module
+        else:
+            whole.link_in(module)
+    return bytes(machine.emit_object(whole))

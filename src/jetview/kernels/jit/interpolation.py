@@ -1,25 +1,38 @@
-"""Per-vertex interpolation of positions and jets; `Backend` gives the shapes."""
+"""Per-vertex interpolation of positions and jets."""
+
+from typing import Any
 
 import numpy as np
+from numba import types
 
 from jetview.arrays import Float32, Float64
-from jetview.kernels.jit.compile import kernel, reads, writes
+from jetview.kernels.jit import lanes
+from jetview.kernels.jit.compile import DOUBLES, FLOATS, SIZE, kernel
+from jetview.kernels.jit.lanes import LANES
 
 
-@kernel(*[reads("float64", 3)] * 2, reads("float64", 2), writes("float64", 3))
-def positions(points: Float64, cameras: Float64, weights: Float64, out: Float64) -> None:
-    """`cameras` and `out` have the samples first, then the novel views."""
-    samples = len(points)
-    for v in range(points.shape[1]):
+@kernel(types.CPointer(DOUBLES), DOUBLES, DOUBLES, *[SIZE] * 3, DOUBLES)
+def positions(
+    points: Any,
+    cameras: Float64,
+    weights: Float64,
+    samples: int,
+    novels: int,
+    vertices: int,
+    placed: Float64,
+) -> None:
+    """Each sample has its own `points`. The 3 x 4 `cameras` and `placed` have the samples, then the
+    novel views. A sample whose camera is 0 has no say."""
+    for v in range(vertices):
         # The least-squares intersection of the vertex's rays; nearest the origin if they are parallel.
         xx = xy = xz = yy = yz = zz = fx = fy = fz = 0.0
         for ray in range(2 * samples):
             s, axis = ray >> 1, ray & 1
-            seen = points[s, v, axis]
-            a = cameras[s, axis, 0] - seen * cameras[s, 2, 0]
-            b = cameras[s, axis, 1] - seen * cameras[s, 2, 1]
-            c = cameras[s, axis, 2] - seen * cameras[s, 2, 2]
-            d = seen * cameras[s, 2, 3] - cameras[s, axis, 3]
+            seen, row, last = points[s][2 * v + axis], 12 * s + 4 * axis, 12 * s + 8
+            a = cameras[row] - seen * cameras[last]
+            b = cameras[row + 1] - seen * cameras[last + 1]
+            c = cameras[row + 2] - seen * cameras[last + 2]
+            d = seen * cameras[last + 3] - cameras[row + 3]
             xx, xy, xz = xx + a * a, xy + a * b, xz + a * c
             yy, yz, zz = yy + b * b, yz + b * c, zz + c * c
             fx, fy, fz = fx + a * d, fy + b * d, fz + c * d
@@ -32,23 +45,38 @@ def positions(points: Float64, cameras: Float64, weights: Float64, out: Float64)
         y = (fy - yz * z) / yy
         x = (fx - xy * y - xz * z) / xx
 
-        for g in range(len(cameras)):
-            depth = cameras[g, 2, 0] * x + cameras[g, 2, 1] * y + cameras[g, 2, 2] * z
-            nearness = 1 / max(
-                depth + cameras[g, 2, 3], 0.1
-            )  # a lost vertex may be behind the lens
+        for g in range(samples + novels):
+            last = 12 * g + 8
+            depth = cameras[last] * x + cameras[last + 1] * y + cameras[last + 2] * z
+            # A lost vertex may be behind the lens.
+            nearness = 1 / max(depth + cameras[last + 3], 0.1)
             for axis in range(2):
-                place = cameras[g, axis, 0] * x + cameras[g, axis, 1] * y + cameras[g, axis, 2] * z
-                place = (place + cameras[g, axis, 3]) * nearness
-                for s in range(samples if g >= samples else 0):
-                    place += weights[g - samples, s] * (points[s, v, axis] - out[s, v, axis])
-                out[g, v, axis] = place
+                row, at = 12 * g + 4 * axis, 2 * v + axis
+                place = cameras[row] * x + cameras[row + 1] * y + cameras[row + 2] * z
+                place, s = (place + cameras[row + 3]) * nearness, 0
+                while s < samples <= g:
+                    residual = points[s][at] - placed[2 * vertices * s + at]
+                    place, s = place + weights[(g - samples) * samples + s] * residual, s + 1
+                placed[2 * vertices * g + at] = place
 
 
-@kernel(reads("float32", 2), reads("float64", 2), writes("float32", 2))
-def blend(jets: Float32, weights: Float64, out: Float32) -> None:
-    for g in range(len(weights)):
-        for s in range(len(jets)):
-            weight = np.float32(weights[g, s])
-            for i in range(jets.shape[1]):
-                out[g, i] = weight * jets[s, i] + (out[g, i] if s else np.float32(0))
+@kernel(types.CPointer(FLOATS), DOUBLES, SIZE, SIZE, FLOATS)
+def blend(jets: Any, weights: Float64, samples: int, floats: int, out: Float32) -> None:
+    """The weighted sum of each sample's `jets`."""
+    i = 0
+    while i + 2 * LANES <= floats:
+        first = second = lanes.splat(0)
+        s = 0
+        while s < samples:
+            weight = lanes.splat(weights[s])
+            first = lanes.add_product(first, weight, lanes.load(jets[s], i))
+            second = lanes.add_product(second, weight, lanes.load(jets[s], i + LANES))
+            s += 1
+        lanes.store(out, i, first)
+        lanes.store(out, i + LANES, second)
+        i += 2 * LANES
+    for rest in range(i, floats):
+        total = np.float32(0)
+        for s in range(samples):
+            total += np.float32(weights[s]) * jets[s][rest]
+        out[rest] = total

@@ -33,13 +33,7 @@ def _operation(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any]:
     def wrap(write: Callable[..., Any]) -> Any:
         def typed(*given: Any) -> Any:
             def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-                arrays = [
-                    context.make_array(kind)(context, builder, value).data
-                    if isinstance(kind, types.Array)
-                    else value
-                    for kind, value in zip(signature.args, values, strict=True)
-                ]
-                return write(builder, *arrays)
+                return write(builder, *values)
 
             return result(*(own or kind for own, kind in zip(kinds, given, strict=True))), generate
 
@@ -70,19 +64,34 @@ def _greater(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
+def _address(builder: Any, data: Any, index: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [index]), _VECTOR.as_pointer())
+
+
 def _load(builder: Any, data: Any, index: Any, offset: int = 0) -> Any:
-    address = builder.gep(data, [builder.add(index, index.type(offset))])
-    return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+    return builder.load(_address(builder, data, builder.add(index, index.type(offset))), align=4)
+
+
+def _add_product(builder: Any, total: Any, a: Any, b: Any) -> Any:
+    fused = _declared(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, [_VECTOR] * 3)
+    return builder.call(fused, [a, b, total])
 
 
 def _is_used(builder: Any, vector: Any) -> Any:
     return builder.fcmp_unordered("!=", vector, _ZERO)
 
 
-load = _operation(_LANES, None, types.intp)(_load)  # at an index into the flattened array
+load = _operation(_LANES, None, types.intp)(_load)
 add = _operation(_LANES, _LANES, _LANES)(ir.IRBuilder.fadd)
 subtract = _operation(_LANES, _LANES, _LANES)(ir.IRBuilder.fsub)
+add_product = _operation(_LANES, _LANES, _LANES, _LANES)(_add_product)
 greater = _operation(_LANES, _LANES, _LANES)(_greater)
+
+
+@_operation(types.boolean, None, types.intp, _LANES)
+def store(builder: Any, data: Any, index: Any, vector: Any) -> Any:
+    builder.store(vector, _address(builder, data, index), align=4)
+    return cgutils.true_bit
 
 
 @_operation(_LANES, types.float32)
@@ -104,10 +113,12 @@ def where_used(builder: Any, test: Any, used: Any, unused: Any) -> Any:
     return builder.select(_is_used(builder, test), used, unused)
 
 
-@_operation(types.boolean, _LANES, _LANES, _LANES)
-def any_used(builder: Any, *vectors: Any) -> Any:
-    a, b, c = (_is_used(builder, vector) for vector in vectors)
-    bits = builder.bitcast(builder.or_(a, builder.or_(b, c)), ir.IntType(LANES))
+@_operation(types.boolean, None, types.intp, types.intp)
+def any_near(builder: Any, data: Any, index: Any, reach: Any) -> Any:
+    """Whether anything within `reach`, at most half a vector, of the vector at `index` is not 0."""
+    sides = (builder.sub(index, reach), builder.add(index, reach))
+    used = builder.or_(*(_is_used(builder, _load(builder, data, side)) for side in sides))
+    bits = builder.bitcast(used, ir.IntType(LANES))
     return builder.icmp_unsigned("!=", bits, bits.type(0))
 
 
@@ -130,20 +141,18 @@ def load_five(builder: Any, data: Any, index: Any) -> Any:
 @_operation(_FIVE, _FIVE, _FIVE, _LANES)
 def add_maxima(builder: Any, sums: Any, five: Any, other: Any) -> Any:
     """sums[i] + 2 max(five[i], other). Many CPUs run fused additions beside the comparisons."""
-    fused = _declared(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, [_VECTOR] * 3)
     pairs = zip(*(cgutils.unpack_tuple(builder, own) for own in (sums, five)), strict=True)
     return cgutils.pack_array(
-        builder, [builder.call(fused, [_greater(builder, a, other), _TWO, s]) for s, a in pairs]
+        builder, [_add_product(builder, s, _greater(builder, a, other), _TWO) for s, a in pairs]
     )
 
 
-@_operation(types.intp, None, types.intp)
+@_operation(types.boolean, None, types.intp)
 def prefetch(builder: Any, data: Any, index: Any) -> Any:
-    """Asks for a vector, which need not exist, and gives the next one's index."""
     address, word = builder.gep(data, [index]), ir.IntType(32)
     ask = _declared(builder, "llvm.prefetch.p0", ir.VoidType(), [address.type, word, word, word])
     builder.call(ask, [address, word(0), word(2), word(1)])  # to read, into L2, as data
-    return builder.add(index, index.type(LANES))
+    return cgutils.true_bit
 
 
 @_operation(types.boolean, None, types.intp, _FIVE)
