@@ -26,6 +26,17 @@ template <class T> using Array = py::array_t<T, py::array::c_style>;
 using Shape = std::vector<py::ssize_t>;
 using WithoutGil = py::gil_scoped_release;
 
+// Taking the GIL back from another thread costs more than a short kernel would have held it.
+class WithoutGilIfLong {
+ public:
+  explicit WithoutGilIfLong(double nanoseconds) {
+    if (nanoseconds > 15e3) unlocked_.emplace();
+  }
+
+ private:
+  std::optional<WithoutGil> unlocked_;
+};
+
 constexpr py::ssize_t kAny = -1, kLongestSide = 1 << 17;
 
 inline void require_shape(const py::array& array, const Shape& shape, const char* name) {

@@ -1,6 +1,7 @@
 // Unpacking and segmenting pictures, and drawing the toy.
 #include "bindings/arrays.h"
 #include "picture/filters.h"
+#include "picture/png_filters.h"
 #include "picture/remapping.h"
 #include "picture/segmentation.h"
 
@@ -36,6 +37,19 @@ py::array remap_picture(const py::array& array, const Array<float>& nodes, int h
   return out;
 }
 
+Array<uint8_t> png_pixels(const Array<uint8_t>& rows, Size height, Size width, int channels) {
+  require_sides(height, width);
+  require(channels >= 1 && channels <= 4, "a picture has 1 to 4 channels");
+  require(rows.size() == height * (1 + width * channels), "its pixels are truncated");
+  auto out = pooled_array<uint8_t>({height, width, channels});
+  uint8_t* pixels = out.mutable_data();
+  {
+    const WithoutGilIfLong unlocked(0.5 * rows.size());
+    require(unfilter_png(rows.data(), height, width, channels, pixels), "its pixels are damaged");
+  }
+  return out;
+}
+
 Array<float> unpack_picture(const py::array& array, int factor) {
   const Picture picture = as_picture(array);
   require(factor >= 1 && factor <= kLongestSide, "factor is out of range");
@@ -44,7 +58,7 @@ Array<float> unpack_picture(const py::array& array, int factor) {
                            (picture.width + factor - 1) / factor});
   const Layers layers = as_layers(out);
   {
-    WithoutGil unlocked;
+    const WithoutGilIfLong unlocked(0.2 * array.size());
     kernels().unpack(picture, factor, layers);
   }
   return out;
@@ -121,6 +135,7 @@ void bind_pictures(py::module_& m) {
   m.def("draw_toy", &draw_toy_into, "parts"_a, "view"_a, "layers"_a.noconvert(),
         "depth"_a.noconvert());
   m.def("remap", &remap_picture, "picture"_a, "nodes"_a, "height"_a, "width"_a);
+  m.def("unfilter_png", &png_pixels, "rows"_a, "height"_a, "width"_a, "channels"_a);
   m.def("unpack", &unpack_picture, "picture"_a, "factor"_a);
   m.def("segment", &segment_layers, "layers"_a.noconvert(), "plate"_a);
   m.def("blur", &blur_planes, "planes"_a.noconvert(), "rounds"_a);

@@ -15,6 +15,7 @@ from PIL.ExifTags import Base as Tag
 from jetview.arrays import Array
 from jetview.errors import InputError, first_line
 from jetview.pictures import colour, deep
+from jetview.pictures.plain_png import PlainPng, is_plain_png
 
 SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".webp", ".avif", ".gif", ".heic", ".heif"}
@@ -102,7 +103,9 @@ def _opened(path: Source) -> Iterator[_Decoder]:
             header = file.read(_HEADER_BYTES)
             file.seek(0)
             decoder: _Decoder
-            if deep.is_tiff(header):
+            if is_plain_png(header):
+                decoder = PlainPng(file, header)
+            elif deep.is_tiff(header):
                 decoder = deep.Tiff(file)
             else:
                 decoder = deep.Heic(file, path) if deep.is_heic(header) else _Pillow(file, header)
