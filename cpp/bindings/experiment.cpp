@@ -58,7 +58,7 @@ Array<double> relative_errors(const JitKernels& jit, const Array<float>& truths,
   double* out = errors.mutable_data();
   {
     WithoutGil unlocked;
-    Framed truth(jit, framing, true), image(jit, framing, false);
+    Framed truth(jit, framing), image(jit, framing);
     Comparer compare(truth);
     for (Size i = 0; i < count; ++i) {
       truth.take(truths.data() + i * area), image.take(images.data() + i * area);
@@ -82,7 +82,7 @@ std::shared_ptr<Framed> draw(const JitKernels& jit, const Reconstructor& reconst
   require_shape(jets, {points.shape(0), reconstructor.plan().bank().channels}, "jets");
   const Framing framing = checked_framing(shape[0], shape[1], max_shift);
   WithoutGil unlocked;
-  const auto truth = std::make_shared<Framed>(jit, framing, true);
+  const auto truth = std::make_shared<Framed>(jit, framing);
   truth->draw(reconstructor, own.data(), floats(jets), own.size() / 2);
   return truth;
 }

@@ -12,10 +12,9 @@ bool is_empty(Tile tile) { return tile.top >= tile.bottom || tile.left >= tile.r
 
 }  // namespace
 
-Framed::Framed(const JitKernels& jit, Framing framing, bool is_truth)
+Framed::Framed(const JitKernels& jit, Framing framing)
     : jit_(jit),
       framing_(framing),
-      is_truth_(is_truth),
       stride_((framing.width + 2 * framing.max_shift + kWidestVector - 1) & -kWidestVector),
       spans_(2 * stride_ / kNarrowestVector) {
   // The other picture may reach max_shift rows past this one, which is then shifted as far again.
@@ -25,6 +24,8 @@ Framed::Framed(const JitKernels& jit, Framing framing, bool is_truth)
   memory_ = make_buffer<float>(floats);
   std::fill_n(memory_.get(), floats, 0.0f);
   origin_ = memory_.get() + above * stride_;
+  bits_.resize(floats / 8 + 2 * kWidestVector * sizeof(float));  // they are read in whole vectors
+  bit_origin_ = above * stride_ / 8;
 }
 
 void Framed::take(const float* picture) {
@@ -49,8 +50,10 @@ void Framed::draw(const Reconstructor& reconstructor, const double* points, cons
 }
 
 void Framed::summarise() {
+  std::fill(bits_.begin(), bits_.end(), 0);
   jit_.summarise(origin_, stride_, Size(framing_.height) * framing_.width, framing_.max_shift,
-                 written_.top, written_.bottom, is_truth_, spans_.data(), &summary_);
+                 written_.top, written_.bottom, bits_.data() + bit_origin_, spans_.data(),
+                 &summary_);
 }
 
 double Framed::blank_error() const {
@@ -66,10 +69,11 @@ Comparer::Comparer(const Framed& model) : spans_(model.spans_.size()) {
 double Comparer::operator()(const Framed& truth, const Framed& image, const Framed& next_truth) {
   double error = 0;
   if (&truth != &image)
-    truth.jit_.relative_error(truth.origin_, truth.spans_.data(), &truth.summary_, image.origin_,
-                              image.spans_.data(), &image.summary_, next_truth.origin_,
-                              truth.stride_, truth.framing_.max_shift, spans_.data(), sums_.data(),
-                              &error);
+    truth.jit_.relative_error(truth.origin_, truth.bits_.data() + truth.bit_origin_,
+                              truth.spans_.data(), &truth.summary_, image.origin_,
+                              image.bits_.data() + image.bit_origin_, image.spans_.data(),
+                              &image.summary_, next_truth.origin_, truth.stride_,
+                              truth.framing_.max_shift, spans_.data(), sums_.data(), &error);
   return error;
 }
 

@@ -18,8 +18,7 @@ struct Framing {
 
 class Framed {
  public:
-  // Blank. Only a truth can be the first picture of a comparison.
-  Framed(const JitKernels& jit, Framing framing, bool is_truth);
+  Framed(const JitKernels& jit, Framing framing);  // blank
 
   void take(const float* picture);
   void draw(const Reconstructor& reconstructor, const double* points, const float* jets,
@@ -35,10 +34,11 @@ class Framed {
 
   JitKernels jit_;
   Framing framing_;
-  bool is_truth_;
   Size stride_;
   Buffer<float> memory_;
   float* origin_;
+  std::vector<uint8_t> bits_;  // one for each float: whether it is not 0
+  Size bit_origin_;
   Tile written_{};  // all else is 0
   std::vector<Size> spans_;
   Summary summary_{};

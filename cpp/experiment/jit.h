@@ -6,7 +6,7 @@
 namespace jv {
 
 struct Summary {
-  double highest, lowest, sum, mass, used, right_ends, lower_ends;
+  double highest, lowest, sum, mass, used;
 };
 
 // numba's calling convention: places for the result and for an exception come first.
@@ -26,9 +26,10 @@ struct JitKernels {
   NumbaFunction<const double* const*, const double*, const double*, Size, Size, Size, double*>
       positions;
   NumbaFunction<const float* const*, const double*, Size, Size, float*> blend;
-  NumbaFunction<const float*, Size, Size, Size, Size, Size, int32_t, Size*, Summary*> summarise;
-  NumbaFunction<const float*, const Size*, const Summary*, const float*, const Size*,
-                const Summary*, const float*, Size, Size, Size*, double*, double*>
+  NumbaFunction<const float*, Size, Size, Size, Size, Size, uint8_t*, Size*, Summary*> summarise;
+  NumbaFunction<const float*, const uint8_t*, const Size*, const Summary*, const float*,
+                const uint8_t*, const Size*, const Summary*, const float*, Size, Size, Size*,
+                double*, double*>
       relative_error;
 };
 

@@ -16,8 +16,7 @@ class CellScorer {
         compare_(*cells.starts[0]),
         points_(samples_),
         jets_(samples_) {
-    for (Size s = 0; s < samples_; ++s)
-      pictures_.emplace_back(jit, cells.starts[0]->framing(), false);
+    for (Size s = 0; s < samples_; ++s) pictures_.emplace_back(jit, cells.starts[0]->framing());
   }
 
   // `placed` is null for least squares.

@@ -12,13 +12,14 @@ struct Displacement {
   Floats conditioning;  // twice the least eigenvalue over the trace: 0 if singular, 1 if isotropic
 };
 
-// If `already_close`, no phase needs unwrapping and one solve over all scales is enough.
-Displacement solve(const Bank& bank, const JetBatch& target, const JetBatch& found, float ridge,
-                   bool already_close) {
+// `found` has yet to be turned by `turns`. If `already_close`, no phase needs unwrapping and one
+// solve over all scales is enough.
+Displacement solve(const Bank& bank, const JetBatch& target, const JetBatch& found,
+                   const Floats* turns, float ridge, bool already_close) {
   Floats weight[kMaxChannels], phase[kMaxChannels];
   for (int j = 0; j < bank.channels; ++j) {
     const Complex product = target.channel[j] * conjugate(found.channel[j]);
-    weight[j] = square_root(norm(product)), phase[j] = argument(product);
+    weight[j] = square_root(norm(product)), phase[j] = argument(product) - turns[j];
   }
   Displacement d = {};
   Floats xx{}, xy{}, yy{};
@@ -51,11 +52,12 @@ Displacement solve(const Bank& bank, const JetBatch& target, const JetBatch& fou
 void displace(const Bank& bank, const float* targets, const float* found, Size count, float ridge,
               float* shifts, float* conditioning) {
   JetBatch a, b;
+  const Floats turns[kMaxChannels] = {};
   for (Size i = 0; i < count; i += kLanes) {
     const int n = int(lesser<Size>(kLanes, count - i));
     load_jets(bank.channels, targets + i * 2 * bank.channels, n, a);
     load_jets(bank.channels, found + i * 2 * bank.channels, n, b);
-    const Displacement d = solve(bank, a, b, ridge, false);
+    const Displacement d = solve(bank, a, b, turns, ridge, false);
     store_first(shifts + 2 * i, shuffle<lane::zipped<0>>(d.x, d.y), 2 * n);
     store_first(shifts + 2 * i + kLanes, shuffle<lane::zipped<1>>(d.x, d.y), 2 * n - kLanes);
     store_first(conditioning + i, d.conditioning, n);
@@ -67,6 +69,7 @@ void displace(const Bank& bank, const float* targets, const float* found, Size c
 void match(const Bank& bank, const Grids* views, const int32_t* view_of, const float* targets,
            Size count, int rounds, float ridge, const Matches& out) {
   JetBatch target, found;
+  Floats turns[kMaxChannels];
   for (Size i = 0; i < count; i += kLanes) {
     const int n = int(lesser<Size>(kLanes, count - i));
     const Grids* lane_views[kLanes];
@@ -79,16 +82,16 @@ void match(const Bank& bank, const Grids* views, const int32_t* view_of, const f
         points[2 * j] = clamp(points[2 * j], -1.0, double(views->width));
         points[2 * j + 1] = clamp(points[2 * j + 1], -1.0, double(views->height));
       }
-      sample_batch(bank, lane_views, points, n, found);
+      sample_batch(bank, lane_views, points, n, found, turns);
       for (Size j = i + kLanes; round == 0 && j < lesser(i + 2 * kLanes, count); ++j)
-        prefetch_nodes(bank, views[view_of[j]], out.points + 2 * j);
-      d = solve(bank, target, found, ridge, round > 0);
+        prefetch_nodes(*bank.bands, views[view_of[j]], out.points + 2 * j);
+      d = solve(bank, target, found, turns, ridge, round > 0);
       for (int j = 0; j < n; ++j) points[2 * j] += d.x[j], points[2 * j + 1] += d.y[j];
     }
-    shift_phases(bank, d.x, d.y, found);
     Floats inner{}, target_energy{}, found_energy{};
     for (int j = 0; j < bank.channels; ++j) {
-      const Complex t = target.channel[j], f = found.channel[j];
+      const Floats turn = turns[j] + d.x * bank.waves[j].x + d.y * bank.waves[j].y;
+      const Complex t = target.channel[j], f = found.channel[j] = found.channel[j] * rotation(turn);
       inner += t.re * f.re + t.im * f.im, target_energy += norm(t), found_energy += norm(f);
     }
     const Floats strength = square_root(found_energy);

@@ -17,10 +17,21 @@ constexpr int unfolded_centre(int i) {
 constexpr int unfolded_sides(int i) { return i < kLanes / 2 ? kLanes - 1 - 2 * i : 2 * i - kLanes; }
 }  // namespace lane
 
-struct Canvas {  // each pixel's value, and its squared distance to the vertex that gave it
+// From some pixel on: the image, and each pixel's squared distance to the vertex that gave it its
+// value. That is negative outside the tile, where the image must not be touched.
+struct Canvas {
   float *value, *distance;
-  Size stride;
+  Size value_stride, distance_stride;
+  Canvas from(Size x, Size y) const {
+    return {value + y * value_stride + x, distance + y * distance_stride + x, value_stride,
+            distance_stride};
+  }
 };
+
+__attribute__((noinline)) void write_singly(float* at, Ints offsets, Ints wanted, Floats values) {
+  for (int i = 0; i < kLanes; ++i)
+    if (wanted[i]) at[offsets[i]] = values[i];
+}
 
 // The pixels of one row at the columns [inner, inner + kLanes / 2) to either side of a vertex.
 template <bool kCentre> struct RowAccess {
@@ -43,22 +54,31 @@ template <bool kCentre> struct RowAccess {
     store(at + 1 - kLanes / 2 - inner, shuffle<lane::from<0>>(v, v, EachHalfLane{}));
     store(at + inner, shuffle<lane::from<kLanes / 2>>(v, v, EachHalfLane{}));
   }
+  // Where a < b. Unless the row is `inside` the tile, its other pixels may not even be read.
+  JV_INLINE void write_if_less(Floats a, Floats b, float* at, Floats v, bool inside) const {
+#if defined(__AVX512F__)
+    if (kCentre)
+      return _mm512_mask_storeu_ps(at + 1 - kLanes / 2, _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), v);
+#endif
+    if (inside) write(at, a < b ? v : read(at));
+    else write_singly(at, truncate(offsets()), a < b, v);
+  }
 };
 
 // Paints some columns of one vertex's tile. `at` is its nearest pixel; it lies (dx, dy) from there.
 template <bool kCentre>
 JV_INLINE void paint_columns(const DualBasis& basis, const float* terms, Canvas at, float dx,
-                             float dy, int inner) {
+                             float dy, int inner, bool inside) {
   constexpr int kRows = kRegisters / 4, kRowFloats = 2 * kTileBlock;
   constexpr int kTermFloats = kTileBlock * kRowFloats;
   const RowAccess<kCentre> access = {inner};
   const Floats x = access.offsets() - dx, x_squared = x * x;
   const int term_count = basis.even_terms + basis.odd_terms;
-  const auto paint = [&](int y, Floats folded) __attribute__((always_inline)) {
-    float *value = at.value + y * at.stride, *distance = at.distance + y * at.stride;
-    const Floats mine = x_squared + (y - dy) * (y - dy), best = access.read(distance);
-    access.write(value, mine < best ? access.unfold(folded) : access.read(value));
-    access.write(distance, lesser(mine, best));
+  const auto paint = [&](int y, float y_squared, Floats folded) __attribute__((always_inline)) {
+    const Canvas row = at.from(0, y);
+    const Floats mine = x_squared + y_squared, best = access.read(row.distance);
+    access.write_if_less(mine, best, row.value, access.unfold(folded), inside);
+    access.write(row.distance, lesser(mine, best));
   };
   for (int top = 0; top <= basis.half_size; top += kRows) {
     const Size square = inner / kTileBlock * (basis.rows / kTileBlock) + top / kTileBlock;
@@ -75,17 +95,22 @@ JV_INLINE void paint_columns(const DualBasis& basis, const float* terms, Canvas 
     Floats even[kRows] = {}, odd[kRows] = {};
     accumulate(even, basis.even_terms);
     accumulate(odd, basis.odd_terms);
+    const Floats rows = to_floats(lane_numbers() + top);
+    float below[kLanes], above[kLanes];
+    store(below, (rows - dy) * (rows - dy)), store(above, (rows + dy) * (rows + dy));
+    __asm__("" : "+m"(below), "+m"(above));  // a broadcast from memory is free; a shuffle is not
     JV_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      paint(top + r, even[r] + odd[r]);
-      if (top + r > 0) paint(-top - r, even[r] - odd[r]);
+      paint(top + r, below[r], even[r] + odd[r]);
+      if (top + r > 0) paint(-top - r, above[r], even[r] - odd[r]);
     }
   }
 }
 
 struct VertexBatch {
   const float* jet[kLanes];
-  Size pixel[kLanes];  // offset into the canvas
+  int x[kLanes], y[kLanes];  // the nearest pixel, on the canvas
+  bool inside[kLanes];       // whether all that it may paint is
   float dx[kLanes], dy[kLanes];
   int count;
 };
@@ -104,11 +129,11 @@ void paint_batch(const Bank& bank, const DualBasis& basis, const VertexBatch& ba
     store(terms + (2 * t + 1) * kLanes, shuffle<lane::zipped<1>>(even, odd));
   }
   for (int i = 0; i < batch.count; ++i) {
-    const Canvas at = {canvas.value + batch.pixel[i], canvas.distance + batch.pixel[i],
-                       canvas.stride};
-    paint_columns<true>(basis, terms + 2 * i, at, batch.dx[i], batch.dy[i], 0);
+    const Canvas at = canvas.from(batch.x[i], batch.y[i]);
+    const float dx = batch.dx[i], dy = batch.dy[i];
+    paint_columns<true>(basis, terms + 2 * i, at, dx, dy, 0, batch.inside[i]);
     for (int inner = kLanes / 2; inner <= basis.half_size; inner += kLanes / 2)
-      paint_columns<false>(basis, terms + 2 * i, at, batch.dx[i], batch.dy[i], inner);
+      paint_columns<false>(basis, terms + 2 * i, at, dx, dy, inner, batch.inside[i]);
   }
 }
 
@@ -120,48 +145,56 @@ JV_INLINE bool touches(const double* point, Tile tile, float radius) {
 // The nearest pixel, a half rounding up, for x > -2^20.
 JV_INLINE int nearest_pixel(double x) { return int(x + (0.5 + (1 << 20))) - (1 << 20); }
 
+// The pixels that a vertex's vectors cover.
+JV_INLINE Tile covered(const DualBasis& basis, int x, int y) {
+  return {y + 1 - basis.rows, y + basis.rows, x + 1 - basis.columns, x + basis.columns + 1};
+}
+
+// No pixel of `box` is taken yet, and only those of `tile` can be.
+void reset_distances(float* distance, Size stride, Tile box, Tile tile, float radius) {
+  const Floats too_far = (Floats)((Ints)splat(radius * radius) + 1), barred = splat(-1);
+  for (int x = 0; x < stride; x += kLanes) {
+    const Ints columns = lane_numbers() + x + box.left;
+    const Floats open = (columns >= tile.left) & (columns < tile.right) ? too_far : barred;
+    float* at = distance + x;
+    for (int y = box.top; y < box.bottom; ++y, at += stride)
+      store(at, y >= tile.top && y < tile.bottom ? open : barred);
+  }
+}
+
 // Writes the tile of `image`, whose rows are `row_stride` apart.
 void reconstruct(const Bank& bank, const DualBasis& basis, const double* points, const float* jets,
                  Size count, Tile tile, float* image, Size row_stride) {
-  Tile box = {INT32_MAX, INT32_MIN, INT32_MAX, INT32_MIN};  // what the vertices' tiles write to
+  for (int y = tile.top; y < tile.bottom; ++y)
+    for (int x = tile.left; x < tile.right; x += kLanes)
+      store_first(image + y * row_stride + x, Floats{}, tile.right - x);
+  Tile box = {INT32_MAX, INT32_MIN, INT32_MAX, INT32_MIN};
   for (Size i = 0; i < count; ++i) {
     if (!touches(points + 2 * i, tile, basis.radius)) continue;
-    const int x = nearest_pixel(points[2 * i]), y = nearest_pixel(points[2 * i + 1]);
-    box = {lesser(box.top, y + 1 - basis.rows), greater(box.bottom, y + basis.rows),
-           lesser(box.left, x + 1 - basis.columns), greater(box.right, x + basis.columns + 1)};
+    const Tile own = covered(basis, nearest_pixel(points[2 * i]), nearest_pixel(points[2 * i + 1]));
+    box = {lesser(box.top, own.top), greater(box.bottom, own.bottom), lesser(box.left, own.left),
+           greater(box.right, own.right)};
   }
-  if (box.top > box.bottom) box = {0, 0, 0, 0};
-  // Whole vectors from the tile's edge on, so that the last pass reads aligned.
-  box.left = tile.left + ((box.left - tile.left) & -kLanes);
+  if (box.top > box.bottom) return;
   const Size stride = round_up(box.right - box.left, kLanes);
-  const Size area = stride * (box.bottom - box.top);
   const int term_floats = 2 * kLanes * (basis.even_terms + basis.odd_terms);
-  const Scratch<float> memory(term_floats + 2 * area);
-  const Canvas canvas = {memory + term_floats, memory + term_floats + area, stride};
-  const Floats too_far = (Floats)((Ints)splat(basis.radius * basis.radius) + 1);
-  for (Size i = 0; i < area; i += kLanes) store(canvas.distance + i, too_far);
+  const Scratch<float> memory(term_floats + stride * (box.bottom - box.top));
+  const Canvas canvas = {image + box.top * row_stride + box.left, memory + term_floats, row_stride,
+                         stride};
+  reset_distances(canvas.distance, stride, box, tile, basis.radius);
 
   VertexBatch batch = {};
   for (Size i = 0; i < count; ++i) {
     if (!touches(points + 2 * i, tile, basis.radius)) continue;
     const int x = nearest_pixel(points[2 * i]), y = nearest_pixel(points[2 * i + 1]);
     const int lane = batch.count++;
+    const Tile own = covered(basis, x, y);
     batch.jet[lane] = jets + i * 2 * bank.channels;
-    batch.pixel[lane] = (y - box.top) * stride + x - box.left;
+    batch.x[lane] = x - box.left, batch.y[lane] = y - box.top;
+    batch.inside[lane] = (own.top >= tile.top) & (own.bottom <= tile.bottom) &
+                         (own.left >= tile.left) & (own.right <= tile.right);
     batch.dx[lane] = float(points[2 * i] - x), batch.dy[lane] = float(points[2 * i + 1] - y);
     if (batch.count == kLanes) paint_batch(bank, basis, batch, canvas, memory), batch.count = 0;
   }
   if (batch.count) paint_batch(bank, basis, batch, canvas, memory);
-
-  for (int y = tile.top; y < tile.bottom; ++y) {
-    const bool painted = y >= box.top && y < box.bottom;
-    for (int x = tile.left; x < tile.right; x += kLanes) {
-      Floats v{};
-      if (painted && x >= box.left && x < box.right) {
-        const Size at = (y - box.top) * stride + x - box.left;
-        v = load(canvas.distance + at) < too_far ? load(canvas.value + at) : v;
-      }
-      store_first(image + y * row_stride + x, v, tile.right - x);
-    }
-  }
 }

@@ -56,9 +56,10 @@ JV_INLINE T interpolate(const float* corner, Size node_stride, Size row_stride, 
   return sum;
 }
 
-// Lane i is read from *views[i]; all views have one size, and all their rows.
+// Lane i is read from *views[i]; all views have one size, and all their rows. The jets still have
+// to be turned by `turns`, which a caller can merge with a turn of its own.
 void sample_batch(const Bank& bank, const Grids* const* views, const double* points, int count,
-                  JetBatch& jets) {
+                  JetBatch& jets, Floats* turns) {
   const Coordinates x = split_coordinates(points, count, views[0]->width);
   const Coordinates y = split_coordinates(points + 1, count, views[0]->height);
   for (int b = 0; b < bank.band_count; ++b) {
@@ -77,35 +78,38 @@ void sample_batch(const Bank& bank, const Grids* const* views, const double* poi
           store(baseband[i] + part,
                 interpolate<taps.value, Floats>(grid.nodes + node * kBandFloats + part, kBandFloats,
                                                 columns * kBandFloats, across, down, i));
-        if (band.dc != 0)
-          blur[i] = interpolate<taps.value, float>(grid.blur + node, 1, columns, across, down, i);
       }
+      for (int i = 0; band.dc != 0 && i < kLanes; ++i)
+        blur[i] = interpolate<taps.value, float>(
+            views[i]->bands[b].blur + down.first[i] * columns + across.first[i], 1, columns, across,
+            down, i);
     });
     for (int part = 0; part < 2 * band.count; part += kLanes)
       transpose(baseband[0] + part, kBandFloats, jets.channel + band.channel + part / 2, kLanes);
     const Floats dc = load(blur) * band.dc;
     for (int j = band.channel; j < band.channel + band.count; ++j) {
       const Wave& wave = bank.waves[j];
-      const Complex jet = jets.channel[j] * rotation(carrier_turns(x, wave.x, wave.fixed_x) +
-                                                     carrier_turns(y, wave.y, wave.fixed_y));
-      jets.channel[j] = {jet.re - dc, jet.im};
+      turns[j] = carrier_turns(x, wave.x, wave.fixed_x) + carrier_turns(y, wave.y, wave.fixed_y);
+      if (band.dc == 0) continue;
+      const Complex jet = jets.channel[j] * rotation(turns[j]);
+      jets.channel[j] = {jet.re - dc, jet.im}, turns[j] = Floats{};
     }
   }
 }
 
-// Asks for the nodes around a point ahead of time; they are rarely in cache when tracking begins.
-JV_INLINE void prefetch_nodes(const Bank& bank, const Grids& grids, const double* point) {
+// Asks for the finest band's nodes around a point ahead of time. Neighbouring vertices share most
+// nodes of the others.
+JV_INLINE void prefetch_nodes(const Band& band, const Grids& grids, const double* point) {
   const float x = float(clamp(point[0], 0.0, grids.width - 1.0));
   const float y = float(clamp(point[1], 0.0, grids.height - 1.0));
-  for (int b = 0; b < bank.band_count; ++b) {
-    const Band& band = bank.bands[b];
-    const Grid& grid = grids.bands[b];
-    const float per_pixel = 2.0f / band.half_stride, first = band.margin + 1 - 0.5f * band.taps;
-    const Size node = Size(y * per_pixel + first) * grid.columns + Size(x * per_pixel + first);
-    // Neighbouring vertices share most nodes of the coarser bands.
-    for (int r = 0; r < band.taps; ++r)
-      for (int c = b ? band.taps / 2 : 0; c < band.taps; ++c)
-        __builtin_prefetch(grid.nodes + (node + Size(r) * grid.columns + c) * kBandFloats, 0, 2);
+  const Grid& grid = *grids.bands;
+  const float per_pixel = 2.0f / band.half_stride, first = band.margin + 1 - 0.5f * band.taps;
+  const float* row =
+      grid.nodes +
+      (Size(y * per_pixel + first) * grid.columns + Size(x * per_pixel + first)) * kBandFloats;
+  for (int r = 0; r < band.taps; ++r, row += grid.columns * kBandFloats) {
+    JV_UNROLL
+    for (int c = 0; c < 4; ++c) __builtin_prefetch(row + c * kBandFloats, 0, 2);
   }
 }
 
@@ -113,9 +117,12 @@ void sample(const Bank& bank, const Grids& grids, const double* points, Size cou
   const Grids* views[kLanes];
   for (auto& view : views) view = &grids;
   JetBatch batch;
+  Floats turns[kMaxChannels];
   for (Size i = 0; i < count; i += kLanes) {
     const int n = int(lesser<Size>(kLanes, count - i));
-    sample_batch(bank, views, points + 2 * i, n, batch);
+    sample_batch(bank, views, points + 2 * i, n, batch, turns);
+    for (int j = 0; j < bank.channels; ++j)
+      batch.channel[j] = batch.channel[j] * rotation(turns[j]);
     store_jets(bank.channels, batch, n, jets + i * 2 * bank.channels);
   }
 }

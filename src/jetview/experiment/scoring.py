@@ -1,8 +1,7 @@
 """Interpolates a cell's novel views, reconstructs them and compares them with the true ones."""
 
-from collections.abc import Mapping
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from jetview.graphs.interpolation import paper_positions, sample_weights
 from jetview.kernels.backend import Drawing, SampledCells
 from jetview.kernels.responses import Responses
 
+Value = TypeVar("Value")
 ENTRY = np.dtype(
     [
         ("start", np.int32),
@@ -27,6 +27,10 @@ ENTRY = np.dtype(
 )
 
 
+def merged(parts: list[dict[int, Value]]) -> dict[int, Value]:
+    return {view: value for part in parts for view, value in part.items()}
+
+
 class Block:
     """Cells that are tracked and scored together."""
 
@@ -39,8 +43,8 @@ class Block:
     def __init__(self, starts: Indices) -> None:
         self.starts = starts
 
-    def climb(self, responses: Mapping[int, Responses]) -> None:
-        self.up.advance(responses)
+    def climb(self, responses: list[dict[int, Responses]]) -> None:
+        self.up.advance(merged(responses))
 
 
 class Example(NamedTuple):
@@ -71,29 +75,19 @@ class Scorer:
         self._controls, self._method = controls, method
         self._towards = setup.cameras.towards
         count = len(self._towards)
-        self._truths = dict[int, Drawing]()
         self._blank = np.full(count, np.nan)
         self.possible, self.untrackable = np.zeros(count, np.intp), np.zeros(count, bool)
         self.cell_sizes = np.zeros((count, 2))  # degrees to each cell's right and upper sample
         self.examples: dict[int, Example] = {}
         self._showcase = {int(i) for i in np.linspace(0, count, 8, endpoint=False) + count // 37}
 
-    def warm_up(self) -> None:
-        """Loads the compiled kernels while other threads read pictures."""
-        blank = np.zeros((1, 1, 1), np.float32)
-        self._setup.bank.kernels.errors(blank, blank, 0)
-
-    def remember(self, view: int, graph: Vertices) -> None:
-        draw = self._setup.bank.kernels.draw
-        truth = self._truths[view] = draw(*graph, self._radius, self._shape, self._max_shift)
+    def truth(self, view: int, graph: Vertices) -> Drawing:
+        truth = self._setup.bank.kernels.draw(*graph, self._radius, self._shape, self._max_shift)
         if self._controls:
             self._blank[view] = truth.blank
+        return truth
 
-    def forget(self, views: Indices) -> None:
-        for view in self._truths.keys() & views.tolist():
-            del self._truths[view]
-
-    def score(self, block: Block) -> None:
+    def score(self, block: Block, truths: list[dict[int, Drawing]]) -> None:
         starts, paths = block.starts, (self._cells.right, self._cells.up)
         cell, row, column, novel = self._cells.entries(starts)
         tracks = (block.right, block.up)
@@ -115,10 +109,17 @@ class Scorer:
         table["pan_offset"] = paths[0].degrees[starts[cell], column]
         table["tilt_offset"] = paths[1].degrees[starts[cell], row]
         table["blank"] = self._blank[novel]
-        block.table = table[self._fill_in_errors(table, block, samples, cell)]
+        block.table = table[self._fill_in_errors(table, block, samples, cell, merged(truths))]
         del block.graphs, block.right, block.up
 
-    def _fill_in_errors(self, table: Array, block: Block, samples: Indices, cell: Indices) -> Bools:
+    def _fill_in_errors(
+        self,
+        table: Array,
+        block: Block,
+        samples: Indices,
+        cell: Indices,
+        truths: dict[int, Drawing],
+    ) -> Bools:
         """Returns which entries are defined. `samples` has each cell's views, `cell` each entry's row."""
         projections, novel = self._setup.projections, table["novel"]
         present = samples != samples[:, :1]
@@ -131,12 +132,12 @@ class Scorer:
             [graph.points for graph in graphs],
             [graph.jets for graph in graphs],
             projections[samples] * present[..., None, None],
-            [self._truths[view] for view in block.starts.tolist()],
+            [truths[view] for view in block.starts.tolist()],
             block.bounds,
             np.searchsorted(cell, np.arange(len(samples) + 1)),
             projections[novel],
             weights,
-            [self._truths[view] for view in novel.tolist()],
+            [truths[view] for view in novel.tolist()],
             table["is_sample"] & (weights.max(1) == 1) & (self._method != "paper"),
             None,
         )

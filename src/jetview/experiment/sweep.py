@@ -1,38 +1,39 @@
-"""Runs the experiment from the lowest ring to the highest, holding only the rings that it needs.
+"""Plans the experiment as one sweep from the lowest ring to the highest.
 
-Three phases overlap: one batch of views is read while the one before is tracked through, and the
-cells that are complete are scored. A dense set is swept in several sectors of pan, to bound the memory.
+Views are read a few at a time, and each other task comes directly after the last reading that it needs,
+while that is in cache. Only the tasks refer to what they use, so it is freed when they are done. A dense
+set is swept in several sectors of pan, to bound the memory.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
-from jetview.arrays import Array, Float64, Indices
+from jetview.arrays import Array, Bools, Float64, Indices
 from jetview.capture.working import WorkingViews
 from jetview.experiment.cell_tracks import CellTracks, Setup, Vertices
-from jetview.experiment.cells import CELL_PAN, CELL_TILT, Cells
-from jetview.experiment.scoring import Block, Scorer
+from jetview.experiment.cells import Cells
+from jetview.experiment.scoring import Block, Scorer, merged
 from jetview.graphs.graph import Lattice
+from jetview.kernels.backend import Drawing
 from jetview.kernels.responses import Responses
-from jetview.parallel import Progress, Workers
+from jetview.parallel import Progress, Task, Workers
 from jetview.pictures.layers import grey
 
-Task = Callable[[], None]
 _SMALLEST_BATCH, _BATCH_PIXELS = 64, 1 << 24
 _HELD_BYTES, _MOST_SECTORS = 600 << 20, 8  # of graphs and true pictures
-_VIEWS_PER_TASK, _CELLS_PER_TASK = 10, 25
+_VIEWS_PER_TASK, _CELLS_PER_TASK = 5, 25
 
 
 @dataclass
-class _Batch:
-    own: Indices
-    responses: dict[int, Responses] = field(
-        default_factory=dict
-    )  # of its own views, and of its guests
+class _Reading:
+    """What one task learns of its views. Each part lives only as long as the tasks that hold it."""
+
+    responses: dict[int, Responses] = field(default_factory=dict)
+    truths: dict[int, Drawing] = field(default_factory=dict)
 
 
 def run_sweeps(
@@ -45,111 +46,104 @@ def run_sweeps(
     progress: Progress | None,
 ) -> list[Array]:
     """The rows of the error table, in blocks."""
-    count = _sector_count(setup, math.prod(working.shape), spacing)
-    sectors = np.array_split(np.argsort(setup.cameras.pan % 360, kind="stable"), count)
-    sweeps = [_Sweep(working, cells, setup, scorer, spacing, starts) for starts in sectors]
-    total, done = sum(sweep.work for sweep in sweeps), 0
-    workers.prepare(scorer.warm_up)
-    for sweep in sweeps:
-        for work in sweep.run(workers):
-            done += work
-            if progress:
-                progress(done, total)
-    return [block.table for sweep in sweeps for block in sweep.finished]
+    count = _sector_count(setup, cells, math.prod(working.shape), spacing)
+    sweep = _Sweep(working, cells, setup, scorer, spacing)
+    for starts in np.array_split(np.argsort(setup.cameras.pan % 360, kind="stable"), count):
+        sweep.add_sector(starts)
+    workers.run_plan(sweep.take_plan(), progress)
+    return [block.table for block in sweep.blocks]
 
 
-def _sector_count(setup: Setup, area: int, spacing: float) -> int:
+def _sector_count(setup: Setup, cells: Cells, area: int, spacing: float) -> int:
     """A sector also reads the views up to a cell beyond it, so there are as few as the memory allows."""
     tilt = np.sort(setup.cameras.tilt)
-    held = (np.searchsorted(tilt, tilt + CELL_TILT, "right") - np.arange(len(tilt))).max()
+    cell_pan, cell_tilt = cells.right.degrees.max(), cells.up.degrees.max()
+    held = (np.searchsorted(tilt, tilt + cell_tilt, "right") - np.arange(len(tilt))).max()
     vertices = 0.45 * area / spacing**2  # a typical object's
     graphs, truth = 3 * vertices * (8 * setup.bank.channels + 50), 5 * area
-    room = _HELD_BYTES / held - truth * CELL_PAN / 360
+    room = _HELD_BYTES / held - truth * cell_pan / 360
     return int(min(math.ceil((graphs + truth) / max(room, 1)), _MOST_SECTORS, len(tilt)))
 
 
 class _Sweep:
-    """Scores the cells of `starts`."""
-
     def __init__(
-        self,
-        working: WorkingViews,
-        cells: Cells,
-        setup: Setup,
-        scorer: Scorer,
-        spacing: float,
-        starts: Indices,
+        self, working: WorkingViews, cells: Cells, setup: Setup, scorer: Scorer, spacing: float
     ) -> None:
         self._working, self._cells, self._setup, self._scorer = working, cells, setup, scorer
         self._lattice = Lattice(working.shape, spacing)
-        self._is_start = np.isin(np.arange(len(cells.rows)), starts)
-        views = np.unique(cells.up.views[np.unique(cells.right.views[starts])])
-        cameras, most = setup.cameras[views], _BATCH_PIXELS // math.prod(working.shape)
-        self._batches = [views[own] for own in _split(cameras.pan, cameras.tilt, most)]
-        self.work = len(views) + len(starts)
-        self.finished: list[Block] = []
-        self._graphs: dict[int, Vertices] = {}
-        self._batch_of = np.zeros(len(cells.rows), np.intp)
-        for number, own in enumerate(self._batches):
-            self._batch_of[own] = number
-        # Bounds on the batches that a cell touches: its right path and everything above that.
-        self._first_needed = self._batch_of[cells.right.views].min(1)
-        self._last_needed = self._batch_of[cells.up.views].max(1)[cells.right.views].max(1)
+        self._graphs: dict[int, Vertices] = {}  # of the start views whose blocks have not begun
+        self._tasks: list[Task] = []  # `after` counts in this order, until the plan is taken
+        self._turns: list[int] = []  # each task's last reading
+        self._readings: dict[int, _Reading] = {}  # by task
+        self.blocks: list[Block] = []
 
-    def run(self, workers: Workers) -> Iterator[int]:
-        """Yields the work that each round has done."""
-        blocks: list[Block] = []
-        previous: _Batch | None = None
-        for number in range(len(self._batches) + 2):
-            batch = _Batch(self._batches[number]) if number < len(self._batches) else None
-            ready = [b for b in blocks if self._last_needed[b.starts].max() <= number - 2]
-            blocks = [b for b in blocks if b not in ready]
-            tasks: list[Task] = []
-            if previous:
-                fresh = [
-                    Block(part) for part in _parts(self._starts_in(previous.own), _CELLS_PER_TASK)
-                ]
-                tasks += [partial(self._start, block, previous.responses) for block in fresh]
-                tasks += [partial(block.climb, previous.responses) for block in blocks]
-                blocks += fresh
-            tasks += [partial(self._scorer.score, block) for block in ready]
-            if batch:
-                tasks += self._reading(batch, number)
-            workers.run(tasks)
-            self.finished += ready
-            later = [b.starts for b in blocks] + [
-                self._starts_in(own) for own in self._batches[number:]
-            ]
-            needed = min(
-                (self._first_needed[own].min(initial=number) for own in later), default=number
-            )
-            self._scorer.forget(np.flatnonzero(self._batch_of < needed))
-            yield (len(batch.own) if batch else 0) + sum(len(block.starts) for block in ready)
-            previous = batch
+    def add_sector(self, starts: Indices) -> None:
+        """Plans the cells of `starts`."""
+        right, up = self._cells.right, self._cells.up
+        is_start = np.zeros(len(right.views), bool)
+        is_start[starts] = True
+        views = np.unique(up.views[np.unique(right.views[starts])])
+        cameras, most = self._setup.cameras[views], _BATCH_PIXELS // math.prod(self._working.shape)
+        reader_of, begun = np.zeros(len(is_start), np.intp), []
+        for own in (views[batch] for batch in _split(cameras.pan, cameras.tilt, most)):
+            for part in _parts(own, _VIEWS_PER_TASK):
+                reader_of[part] = self._add_reading(part, is_start[part])
+            # Paths to the right may lead out of the batch, to views that are then read twice.
+            own_starts, at_hand = own[is_start[own]], reader_of.copy()
+            guests = np.setdiff1d(np.unique(right.views[own_starts]), own, assume_unique=True)
+            for part in _parts(guests, _VIEWS_PER_TASK):
+                at_hand[part] = self._add_reading(part, None)
+            for part in _parts(own_starts, _CELLS_PER_TASK):
+                block, readers = Block(part), np.unique(at_hand[right.views[part]]).tolist()
+                start = partial(self._start, block, self._responses(readers))
+                begun.append((block, self._add(start, readers)))
+        for block, last in begun:
+            for row in reader_of[up.views[block.starts, 1:]].T.tolist():
+                readers = sorted(set(row))
+                last = self._add(partial(block.climb, self._responses(readers)), [last, *readers])
+            inside = up.views[np.unique(right.views[block.starts])]
+            readers = np.unique(reader_of[inside]).tolist()
+            truths = [self._readings[reader].truths for reader in readers]
+            score = partial(self._scorer.score, block, truths)
+            self._add(score, [last, *readers], len(block.starts))
+            self.blocks.append(block)
 
-    def _starts_in(self, views: Indices) -> Indices:
-        starts: Indices = views[self._is_start[views]]
-        return starts
+    def take_plan(self) -> list[Task | None]:
+        order = np.argsort(self._turns, kind="stable")
+        place, tasks = np.argsort(order).tolist(), self._tasks
+        self._tasks, self._readings = [], {}
+        return [
+            tasks[i]._replace(after=[place[earlier] for earlier in tasks[i].after])
+            for i in order.tolist()
+        ]
 
-    def _reading(self, batch: _Batch, number: int) -> Iterator[Task]:
-        needed = np.union1d(batch.own, self._cells.right.views[self._starts_in(batch.own)])
-        for views in _parts(needed, _VIEWS_PER_TASK):
-            yield partial(self._read, batch, views, number)
+    def _add(self, run: Callable[[], None], after: list[int], work: int = 0) -> int:
+        self._turns.append(max((self._turns[task] for task in after), default=len(self._tasks)))
+        self._tasks.append(Task(run, after, work))
+        return len(self._tasks) - 1
 
-    def _read(self, batch: _Batch, views: Indices, number: int) -> None:
-        for view in views.tolist():
+    def _add_reading(self, views: Indices, are_starts: Bools | None) -> int:
+        reading = _Reading()
+        task = self._add(partial(self._read, views, are_starts, reading), [], len(views))
+        self._readings[task] = reading
+        return task
+
+    def _responses(self, readers: Iterable[int]) -> list[dict[int, Responses]]:
+        return [self._readings[reader].responses for reader in readers]
+
+    def _read(self, views: Indices, are_starts: Bools | None, into: _Reading) -> None:
+        """Without `are_starts`, the views are only tracked through."""
+        for i, view in enumerate(views.tolist()):
             layers = self._working.layers(view)
-            responses = batch.responses[view] = Responses(
-                self._setup.bank, grey(layers), "constant"
-            )
-            if self._batch_of[view] == number:
+            responses = into.responses[view] = Responses(self._setup.bank, grey(layers), "constant")
+            if are_starts is not None:
                 points = self._lattice.on(layers[-1])
                 graph = Vertices(points, responses.jets(points, 1))
-                if self._is_start[view]:
+                into.truths[view] = self._scorer.truth(view, graph)
+                if are_starts[i]:
                     self._graphs[view] = graph
-                self._scorer.remember(view, graph)
 
-    def _start(self, block: Block, responses: dict[int, Responses]) -> None:
+    def _start(self, block: Block, responses: list[dict[int, Responses]]) -> None:
         graphs = [self._graphs.pop(view) for view in block.starts.tolist()]
         block.graphs = Vertices(*map(np.concatenate, zip(*graphs, strict=True)))
         block.bounds = np.cumsum([0, *(len(graph.points) for graph in graphs)])
@@ -163,8 +157,7 @@ class _Sweep:
             )
             for paths in (self._cells.right, self._cells.up)
         )
-        block.right.advance(responses)
-        block.climb(responses)
+        block.right.advance(merged(responses))
 
 
 def _parts(views: Indices, size: int) -> list[Indices]:

@@ -7,8 +7,9 @@ import numba
 from llvmlite import binding
 from numba import types
 
-SIZE, FLAG = types.intp, types.int32
-FLOATS, DOUBLES, SIZES = map(types.CPointer, (types.float32, types.float64, types.intp))
+SIZE = types.intp
+BYTES, SIZES = types.CPointer(types.uint8), types.CPointer(SIZE)
+FLOATS, DOUBLES = types.CPointer(types.float32), types.CPointer(types.float64)
 
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",  # nothing raises, so the code needs nothing of numba or Python

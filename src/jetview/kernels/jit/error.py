@@ -4,23 +4,24 @@
 
 The pictures lie in frames of zeros (`cpp/experiment/framed.h`), and are read in strips a vector wide,
 only where there is something. The shift (y, x) pairs a[i + x] with b[i + y * stride].
-sum |a - b| = 2 sum max(a, b) - sum (a + b) ranks the shifts cheaply; only those that rounding or their
-number of pixels could put first are evaluated in full.
+sum |a - b| = 2 sum max(a, b) - sum (a + b) takes half the operations, and a bit per pixel counts those
+that are used. Only where that subtraction would lose digits are the differences summed themselves.
 """
 
 import numpy as np
 
-from jetview.arrays import Float32, Float64, Indices
+from jetview.arrays import Bytes, Float32, Float64, Indices
 from jetview.kernels.jit import lanes as v
-from jetview.kernels.jit.compile import DOUBLES, FLAG, FLOATS, SIZE, SIZES, kernel
+from jetview.kernels.jit.compile import BYTES, DOUBLES, FLOATS, SIZE, SIZES, kernel
 from jetview.kernels.jit.lanes import LANES
 
-_ROUNDING = 3e-7  # of a float32 sum, relative, for each root of its number of terms
-# A picture's summary. The last two bound how many pixels a step across or down can add to a pair's.
-_HIGHEST, _LOWEST, _SUM, _MASS, _USED, _RIGHT_ENDS, _LOWER_ENDS = range(7)
+# Of sum |a| + |b|: a smaller sum of differences has lost more than three bits.
+_LEAST_DIFFERENCE = 1 / 8
+_ROUNDING = 1e-4  # of the same sum; no float32 sum of a picture is further off
+_HIGHEST, _LOWEST, _SUM, _MASS, _USED = range(5)  # a picture's summary
 
 
-@kernel(FLOATS, *[SIZE] * 5, FLAG, SIZES, DOUBLES)
+@kernel(FLOATS, *[SIZE] * 5, BYTES, SIZES, DOUBLES)
 def summarise(
     picture: Float32,
     stride: int,
@@ -28,14 +29,14 @@ def summarise(
     max_shift: int,
     first_row: int,
     end_row: int,
-    is_truth: int,
+    bits: Bytes,
     spans: Indices,
     summary: Float64,
 ) -> None:
-    """What E needs of one picture. `spans` gets each strip's first and end offset."""
+    """What E needs of one picture. `bits` must be clear; `spans` gets each strip's first and end offset."""
     zero, one = v.splat(0), v.splat(1)
     high = negative_low = v.splat(-np.inf)
-    total = mass = used = right_ends = lower_ends = zero
+    total = mass = used = zero
     for s in range(stride // LANES):
         # Shifted to the left, a row begins at the end of the one above.
         top, end = (first_row - 1) * stride + s * LANES, end_row * stride + s * LANES
@@ -46,34 +47,33 @@ def summarise(
                 break
             end -= stride
         spans[2 * s], spans[2 * s + 1] = top, end
+        strip_high = strip_low = v.splat(-np.inf)
+        strip_total = strip_mass = zero
         while top < end:
             p = v.load(picture, top)
-            high = v.where_used(p, v.greater(high, p), high)
-            negative_low = v.where_used(
-                p, v.greater(negative_low, v.subtract(zero, p)), negative_low
-            )
-            own = v.where_used(p, one, zero)
-            total, used = v.add(total, p), v.add(used, own)
-            if is_truth:
-                mass = v.add(mass, v.distance(p, zero))
-                right_ends = v.add(right_ends, v.where_used(v.load(picture, top + 1), zero, own))
-                below = v.load(picture, top + stride)
-                lower_ends = v.add(lower_ends, v.where_used(below, zero, own))
+            strip_high = v.greater(strip_high, v.where_used(p, p, high))
+            strip_low = v.greater(strip_low, v.where_used(p, v.subtract(zero, p), negative_low))
+            strip_total, strip_mass = v.add(strip_total, p), v.add(strip_mass, v.distance(p, zero))
+            used = v.add(used, v.where_used(p, one, zero))
+            v.put_bits(bits, top, p)
             top += stride
+        high, negative_low = v.greater(high, strip_high), v.greater(negative_low, strip_low)
+        total, mass = v.add(total, strip_total), v.add(mass, strip_mass)
     count = v.total(used)
     least = 0.0 if np.float32(area) - count > 1e-7 * area else -np.inf  # a pixel is 0
     summary[_HIGHEST] = max(float(v.greatest(high)), least)
     summary[_LOWEST] = -max(float(v.greatest(negative_low)), least)
     summary[_SUM], summary[_MASS], summary[_USED] = v.total(total), v.total(mass), count
-    summary[_RIGHT_ENDS], summary[_LOWER_ENDS] = v.total(right_ends), v.total(lower_ends)
 
 
-@kernel(*[FLOATS, SIZES, DOUBLES] * 2, FLOATS, SIZE, SIZE, SIZES, DOUBLES, DOUBLES)
+@kernel(*[FLOATS, BYTES, SIZES, DOUBLES] * 2, FLOATS, SIZE, SIZE, SIZES, DOUBLES, DOUBLES)
 def relative_error(
     a: Float32,
+    a_bits: Bytes,
     a_spans: Indices,
     a_summary: Float64,
     b: Float32,
+    b_bits: Bytes,
     b_spans: Indices,
     b_summary: Float64,
     next_a: Float32,
@@ -83,21 +83,24 @@ def relative_error(
     sums: Float64,
     out: Float64,
 ) -> None:
-    """`a` is a truth. `sums` has room for the shifts in squares of 5; `next_a` is only prefetched."""
-    peak = max(a_summary[_HIGHEST], b_summary[_HIGHEST])
-    depth = min(a_summary[_LOWEST], b_summary[_LOWEST])
-    total = a_summary[_SUM] + b_summary[_SUM]
-    if not (peak > depth and abs(total) < np.inf):
-        out[0] = 0 if abs(total) < np.inf else np.nan
+    """`sums` has room for the shifts in squares of 5; `next_a` is only prefetched."""
+    span = max(a_summary[_HIGHEST], b_summary[_HIGHEST])
+    span -= min(a_summary[_LOWEST], b_summary[_LOWEST])
+    total, mass = a_summary[_SUM] + b_summary[_SUM], a_summary[_MASS] + b_summary[_MASS]
+    if not (span > 0 and mass < np.inf):
+        out[0] = 0 if mass < np.inf else np.nan
         return
-    side, zero, one = 2 * max_shift + 1, v.splat(0), v.splat(1)
-    limits, reach, pitch, terms = 2 * (stride // LANES), max_shift * stride, side + 4, 0
+    side, zero = 2 * max_shift + 1, v.splat(0)
+    limits, reach, pitch = 2 * (stride // LANES), max_shift * stride, side + 4
+    start, stop = 1 << 62, -1 << 62
     for s in range(0, limits, 2):
         top, end = a_spans[s], a_spans[s + 1]
         if b_spans[s] < b_spans[s + 1]:
             above, below = b_spans[s] - reach, b_spans[s + 1] + reach
             top, end = (min(top, above), max(end, below)) if top < end else (above, below)
-        spans[s], spans[s + 1], terms = top, end, terms + end - top
+        spans[s], spans[s + 1] = top, end
+        if top < end:
+            start, stop = min(start, top), max(stop, end)
 
     # Three rows of five shifts fit the registers, and then the other two.
     for y in range(0, side, 5):
@@ -111,42 +114,37 @@ def relative_error(
                     s0 = v.add_maxima(s0, five, v.load(b, second + i))
                     s1 = v.add_maxima(s1, five, v.load(b, second + i + stride))
                     s2 = v.add_maxima(s2, five, v.load(b, second + i + 2 * stride))
+                    v.prefetch(next_a, i)
                     i += stride
-            v.put_totals(sums, y * pitch + x, s0)
-            v.put_totals(sums, (y + 1) * pitch + x, s1)
-            v.put_totals(sums, (y + 2) * pitch + x, s2)
-            for s in range(0, limits, 2):
                 i = spans[s]
                 while i < spans[s + 1]:
                     five = v.load_five(a, first + i)
                     s3 = v.add_maxima(s3, five, v.load(b, second + i + 3 * stride))
                     s4 = v.add_maxima(s4, five, v.load(b, second + i + 4 * stride))
-                    v.prefetch(next_a, i)
                     i += stride
+            v.put_totals(sums, y * pitch + x, s0)
+            v.put_totals(sums, (y + 1) * pitch + x, s1)
+            v.put_totals(sums, (y + 2) * pitch + x, s2)
             v.put_totals(sums, (y + 3) * pitch + x, s3)
             v.put_totals(sums, (y + 4) * pitch + x, s4)
-    best = 0
-    for y in range(side):
-        for shift in range(y * pitch, y * pitch + side):
-            best = shift if sums[shift] < sums[best] else best
 
-    across, down, least, pixels = a_summary[_RIGHT_ENDS], a_summary[_LOWER_ENDS], np.inf, 0.0
-    slack = _ROUNDING * ((terms / stride) ** 0.5 + 30) * max(peak, -depth)
-    best_y, best_x = best // pitch, best % pitch
-    for turn in range(-1, side * side):  # the best comes first
-        y, x = (best_y, best_x) if turn < 0 else (turn // side, turn % side)
-        most = pixels + abs(x - best_x) * across + abs(y - best_y) * down
-        if turn >= 0 and (
-            y * pitch + x == best or sums[y * pitch + x] - total >= (least + slack) * most
-        ):
-            continue
-        first, second, difference, count = x - max_shift, y * stride - reach, 0.0, 0.0
-        for s in range(0, limits, 2):
-            i, apart, counted = spans[s], zero, zero
-            while i < spans[s + 1]:
-                p, q = v.load(a, first + i), v.load(b, second + i)
-                apart, i = v.add(apart, v.distance(p, q)), i + stride
-                counted = v.add(counted, v.where_used(p, one, v.where_used(q, one, zero)))
-            difference, count = difference + v.total(apart), count + v.total(counted)
-        least, pixels = min(least, difference / count), count if turn < 0 else pixels
-    out[0] = least / (peak - depth)
+    least = np.inf
+    for y in range(side):
+        for x in range(side):
+            first, second, i, tally = x - max_shift, y * stride - reach, start, zero
+            while i < stop:
+                own, other = v.load_bits(a_bits, first + i), v.load_bits(b_bits, second + i)
+                tally, i = v.add_count(tally, own, other), i + v.BITS
+            count, difference = v.count_total(tally), sums[y * pitch + x] - total
+            if not difference > _LEAST_DIFFERENCE * mass:
+                if difference - _ROUNDING * mass > least * count:
+                    continue
+                difference = 0.0
+                for s in range(0, limits, 2):
+                    i, apart = spans[s], zero
+                    while i < spans[s + 1]:
+                        p, q = v.load(a, first + i), v.load(b, second + i)
+                        apart, i = v.add(apart, v.distance(p, q)), i + stride
+                    difference += v.total(apart)
+            least = min(least, difference / count)
+    out[0] = least / span

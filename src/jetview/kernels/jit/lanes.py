@@ -13,7 +13,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+BITS = 32 * LANES
 
+_WORDS = ir.VectorType(ir.IntType(64), LANES // 2)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _ZERO, _TWO = (ir.Constant(_VECTOR, [value] * LANES) for value in (0.0, 2.0))
 
@@ -53,11 +55,17 @@ def _declared(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any
 
 
 def _halved(builder: Any, vector: Any, combine: Callable[[Any, Any, Any], Any]) -> Any:
-    """All lanes combined into one float."""
-    for step in (s for s in (8, 4, 2, 1) if s < LANES):
-        order = ir.Constant(ir.VectorType(ir.IntType(32), LANES), [i ^ step for i in range(LANES)])
+    """All lanes combined into one number."""
+    count = vector.type.count
+    for step in (s for s in (8, 4, 2, 1) if s < count):
+        order = ir.Constant(ir.VectorType(ir.IntType(32), count), [i ^ step for i in range(count)])
         vector = combine(builder, vector, builder.shuffle_vector(vector, vector, order))
     return builder.extract_element(vector, ir.IntType(32)(0))
+
+
+def _everywhere(builder: Any, value: Any, kind: Any) -> Any:
+    first = builder.insert_element(kind(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), kind.count)(None))
 
 
 def _greater(builder: Any, a: Any, b: Any) -> Any:
@@ -96,10 +104,7 @@ def store(builder: Any, data: Any, index: Any, vector: Any) -> Any:
 
 @_operation(_LANES, types.float32)
 def splat(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(_ZERO, value, ir.IntType(32)(0))
-    return builder.shuffle_vector(
-        first, first, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
-    )
+    return _everywhere(builder, value, _VECTOR)
 
 
 @_operation(_LANES, _LANES, _LANES)
@@ -130,6 +135,44 @@ def total(builder: Any, vector: Any) -> Any:
 @_operation(types.float32, _LANES)
 def greatest(builder: Any, vector: Any) -> Any:
     return _halved(builder, vector, _greater)
+
+
+# Vectors also carry bits, one for each pixel, and tallies of them.
+
+
+@_operation(types.boolean, None, types.intp, _LANES)
+def put_bits(builder: Any, data: Any, index: Any, vector: Any) -> Any:
+    """Which lanes are not 0, from bit `index` on, which is a multiple of LANES."""
+    bits = builder.bitcast(_is_used(builder, vector), ir.IntType(LANES))
+    address = builder.gep(data, [builder.ashr(index, index.type(3))])
+    builder.store(bits, builder.bitcast(address, bits.type.as_pointer()), align=1)
+    return cgutils.true_bit
+
+
+@_operation(_LANES, None, types.intp)
+def load_bits(builder: Any, data: Any, index: Any) -> Any:
+    """From any bit on."""
+    byte, bit = builder.ashr(index, index.type(3)), builder.and_(index, index.type(7))
+    low, high = (
+        builder.bitcast(builder.load(_address(builder, data, at), align=1), _WORDS)
+        for at in (byte, builder.add(byte, byte.type(1)))
+    )
+    low = builder.lshr(low, _everywhere(builder, bit, _WORDS))
+    high = builder.shl(high, _everywhere(builder, builder.sub(bit.type(8), bit), _WORDS))
+    return builder.bitcast(builder.or_(low, high), _VECTOR)
+
+
+@_operation(_LANES, _LANES, _LANES, _LANES)
+def add_count(builder: Any, *vectors: Any) -> Any:
+    """The first, plus the number of bits that are set in either of the others."""
+    tally, a, b = (builder.bitcast(vector, _WORDS) for vector in vectors)
+    ones = _declared(builder, f"llvm.ctpop.v{_WORDS.count}i64", _WORDS, [_WORDS])
+    return builder.bitcast(builder.add(tally, builder.call(ones, [builder.or_(a, b)])), _VECTOR)
+
+
+@_operation(types.int64, _LANES)
+def count_total(builder: Any, tally: Any) -> Any:
+    return _halved(builder, builder.bitcast(tally, _WORDS), ir.IRBuilder.add)
 
 
 @_operation(_FIVE, None, types.intp)
