@@ -63,7 +63,7 @@ double Framed::blank_error() const {
 
 Comparer::Comparer(const Framed& model) : spans_(model.spans_.size()) {
   const Size side = 2 * model.framing_.max_shift + kSquare;
-  sums_.resize(side * side);
+  sums_.resize(2 * side * side);
 }
 
 double Comparer::operator()(const Framed& truth, const Framed& image, const Framed& next_truth) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <functional>
 #include <vector>
 
@@ -18,16 +19,39 @@ inline int paeth(int left, int up, int corner) {
   return left ^ ((left ^ other) & -(std::min(from_up, from_corner) < from_left));
 }
 
+// Whether the next eight pixels add nothing, and all their neighbours are of one colour,
+// as on a plain backdrop.
+template <int kChannels>
+bool is_flat(const uint8_t* row, const uint8_t* above, const uint8_t* out) {
+  const auto word = [](const uint8_t* at) {
+    uint64_t value;
+    std::memcpy(&value, at, sizeof value);
+    return value;
+  };
+  uint64_t differs = 0;
+  for (int i = 0; i < 8 * kChannels; i += 8)
+    differs |= word(row + i) | (word(above + i) ^ word(above + i - kChannels));
+  return !differs && std::equal(out - kChannels, out, above);
+}
+
 template <int kChannels, class Predictor>
 void add_prediction(const uint8_t* row, const uint8_t* above, Size bytes, uint8_t* out,
                     Predictor predict) {
   int left[kChannels] = {}, corner[kChannels] = {};
-  for (Size i = 0; i < bytes; i += kChannels) {
-    for (int c = 0; c < kChannels; ++c) {
-      const int up = above[i + c];
-      out[i + c] = left[c] = uint8_t(row[i + c] + predict(left[c], up, corner[c]));
-      corner[c] = up;
+  constexpr Size kRun = 8 * kChannels;
+  for (Size first = 0; first < bytes; first += kRun) {
+    const Size end = std::min(first + kRun, bytes);
+    if (first && end == first + kRun &&
+        is_flat<kChannels>(row + first, above + first, out + first)) {
+      std::memcpy(out + first, above + first, kRun);
+      continue;
     }
+    for (Size i = first; i < end; i += kChannels)
+      for (int c = 0; c < kChannels; ++c) {
+        const int up = above[i + c];
+        out[i + c] = left[c] = uint8_t(row[i + c] + predict(left[c], up, corner[c]));
+        corner[c] = up;
+      }
   }
 }
 

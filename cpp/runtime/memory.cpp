@@ -46,6 +46,15 @@ bool advise([[maybe_unused]] char* block, [[maybe_unused]] Size bytes,
 #endif
 }
 
+// One call costs half as much as a fault for each small page.
+void populate([[maybe_unused]] char* block, [[maybe_unused]] Size bytes) {
+#if defined(MADV_POPULATE_WRITE)
+  const Size skip = Size(-reinterpret_cast<uintptr_t>(block) % kSmallest);
+  if (bytes >= 8 * kSmallest && bytes < kHugePage)
+    madvise(block + skip, (bytes - skip) / kSmallest * kSmallest, MADV_POPULATE_WRITE);
+#endif
+}
+
 // Aligned by hand: glibc's aligned allocation cannot reuse the hole that an equal block has left.
 char*& origin_of(char* block) { return reinterpret_cast<char**>(block)[1]; }
 
@@ -63,6 +72,7 @@ void discard(char* block) {
 }  // namespace
 
 void* acquire_memory(Size bytes) {
+  const Size wanted = bytes;
   int size_class = 0;
   while (size_class < kClasses && class_bytes(size_class) < bytes) ++size_class;
   if (size_class < kClasses) {
@@ -80,6 +90,7 @@ void* acquire_memory(Size bytes) {
   }
   char* block = allocate(bytes);
   advise(block, bytes, false);
+  populate(block, wanted);
   class_of(block) = size_class;
   return block + kHeader;
 }

@@ -1,7 +1,8 @@
 """The graphs of many cells tracked together, predicted along the epipolar lines of their views."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,12 +43,19 @@ class CellTracks:
     def __init__(
         self, setup: Setup, starts: Vertices, bounds: Indices, paths: Indices, lengths: Indices
     ) -> None:
-        self._setup, self._paths, self._lengths = setup, paths, lengths.copy()
+        self._setup, self._paths = setup, paths
         self._offsets, self._counts = bounds, np.diff(bounds)
         self._tracker = VertexTracker(*starts)
         self._looks = similarity.unit(np.abs(self._tracker.jets)) if setup.threshold > 0 else None
         rotations = setup.cameras.rotation[paths]
         self._turns = turn_between(rotations[:, 1:], rotations[:, :-1])
+        # A path ends before a step that is too wide to track.
+        too_far = (self._turns > LONGEST_TURN) & (
+            np.arange(self._turns.shape[1]) < lengths[:, None]
+        )
+        self._is_cut = too_far.any(1)
+        self._cut_lengths = np.where(self._is_cut, too_far.argmax(1), lengths)
+        self._lengths = self._cut_lengths.copy()
         self.steps = np.zeros(len(paths), np.intp)
         self.untrackable: Bools = np.zeros(len(paths), bool)
 
@@ -61,19 +69,13 @@ class CellTracks:
 
     def advance(self, responses: Mapping[int, Responses]) -> None:
         """Takes every step that the views at hand allow."""
-        while True:
-            waiting = np.flatnonzero(self.steps < self._lengths)
-            too_far = self._turns[waiting, self.steps[waiting]] > LONGEST_TURN
-            self._stop(waiting[too_far], untrackable=True)
-            waiting = waiting[~too_far]
-            targets = self._paths[waiting, self.steps[waiting] + 1]
-            at_hand = [view in responses for view in targets.tolist()]
+        while len(waiting := np.flatnonzero(self.steps < self._lengths)):
+            targets = self._paths[waiting, self.steps[waiting] + 1].tolist()
+            at_hand = [view in responses for view in targets]
             if not any(at_hand):
-                return
-            self._step(waiting[at_hand], [responses[view] for view in targets[at_hand].tolist()])
-
-    def _stop(self, graphs: Indices, untrackable: Any) -> None:
-        self._lengths[graphs], self.untrackable[graphs] = self.steps[graphs], untrackable
+                break
+            self._step(waiting[at_hand], [responses[view] for view in compress(targets, at_hand)])
+        self.untrackable |= self._is_cut & (self.steps == self._cut_lengths)
 
     def _vertices_of(self, graphs: Indices) -> Rows:
         if len(graphs) == len(self._counts):
@@ -84,10 +86,10 @@ class CellTracks:
         rows, counts = self._vertices_of(graphs), self._counts[graphs]
         found = self._seek(graphs, rows, views)
 
+        firsts = counts.cumsum() - counts
+
         def per_graph(values: Array) -> Array:
-            means: Array = (
-                np.add.reduceat(values, counts.cumsum() - counts, dtype=np.float32) / counts
-            )
+            means: Array = np.add.reduceat(values, firsts) / counts
             return means
 
         failed = stopped = per_graph(found.agreement) < _TRACKED
@@ -96,7 +98,8 @@ class CellTracks:
             alike = np.vecdot(looks, self._looks[rows]) / np.maximum(found.strength, 1e-30)
             stopped = failed | (per_graph(alike) < self._setup.threshold)
         if stopped.any():
-            self._stop(graphs[stopped], failed[stopped])
+            ended = graphs[stopped]
+            self._lengths[ended], self.untrackable[ended] = self.steps[ended], failed[stopped]
             kept, graphs = ~stopped.repeat(counts), graphs[~stopped]
             rows = self._vertices_of(graphs)
             found = Matches(*(column[kept] for column in found))  # type: ignore[arg-type]

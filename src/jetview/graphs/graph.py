@@ -118,7 +118,7 @@ class Lattice:
 
     def on(self, coverage: Float32) -> Float64:
         """The points on the object; its best-covered pixel if it slips between them all."""
-        points: Float64 = self._points[coverage.take(self._pixels) >= 0.5]
+        points: Float64 = self._points.compress(coverage.take(self._pixels) >= 0.5, 0)
         if len(points):
             return points
         return np.array([divmod(int(coverage.argmax()), coverage.shape[1])[::-1]], np.float64)

@@ -57,7 +57,9 @@ class VertexTracker:
     def accept(self, found: Matches, rows: Rows = EVERY, plausible: Bools | bool = True) -> None:
         """Moves on. A vertex whose phases disagree, or that is not `plausible`, is lost for good."""
         held = (found.agreement >= AGREEMENT) & plausible
-        self.velocity[rows] = (found.points - self.points[rows]) * held[:, None]
+        moved = found.points - self.points[rows]
+        moved.view(np.complex128)[~held] = 0  # a row at a time; broadcasting over pairs is slow
+        self.velocity[rows] = moved
         if rows is EVERY:
             self.points, self.jets, self.valid = found.points, found.jets, self.valid & held
         else:

@@ -83,7 +83,8 @@ def relative_error(
     sums: Float64,
     out: Float64,
 ) -> None:
-    """`sums` has room for the shifts in squares of 5; `next_a` is only prefetched."""
+    """`sums` has room for the shifts in squares of 5, and then for their counts, transposed.
+    `next_a` is only prefetched."""
     span = max(a_summary[_HIGHEST], b_summary[_HIGHEST])
     span -= min(a_summary[_LOWEST], b_summary[_LOWEST])
     total, mass = a_summary[_SUM] + b_summary[_SUM], a_summary[_MASS] + b_summary[_MASS]
@@ -114,32 +115,35 @@ def relative_error(
                     s0 = v.add_maxima(s0, five, v.load(b, second + i))
                     s1 = v.add_maxima(s1, five, v.load(b, second + i + stride))
                     s2 = v.add_maxima(s2, five, v.load(b, second + i + 2 * stride))
-                    v.prefetch(next_a, i)
                     i += stride
                 i = spans[s]
                 while i < spans[s + 1]:
                     five = v.load_five(a, first + i)
                     s3 = v.add_maxima(s3, five, v.load(b, second + i + 3 * stride))
                     s4 = v.add_maxima(s4, five, v.load(b, second + i + 4 * stride))
+                    v.prefetch(next_a, i)
                     i += stride
             v.put_totals(sums, y * pitch + x, s0)
             v.put_totals(sums, (y + 1) * pitch + x, s1)
             v.put_totals(sums, (y + 2) * pitch + x, s2)
             v.put_totals(sums, (y + 3) * pitch + x, s3)
             v.put_totals(sums, (y + 4) * pitch + x, s4)
+        for x in range(side):
+            i, tallies, second = start, (zero, zero, zero, zero, zero), y * stride - reach
+            while i < stop:
+                others = v.load_five_bytes(b_bits, (second + i) >> 3, stride >> 3)
+                tallies = v.add_counts(tallies, others, v.load_bits(a_bits, x - max_shift + i))
+                i += v.BITS
+            v.put_counts(sums, (pitch + x) * pitch + y, tallies)
 
     least = np.inf
     for y in range(side):
         for x in range(side):
-            first, second, i, tally = x - max_shift, y * stride - reach, start, zero
-            while i < stop:
-                own, other = v.load_bits(a_bits, first + i), v.load_bits(b_bits, second + i)
-                tally, i = v.add_count(tally, own, other), i + v.BITS
-            count, difference = v.count_total(tally), sums[y * pitch + x] - total
+            count, difference = sums[(pitch + x) * pitch + y], sums[y * pitch + x] - total
             if not difference > _LEAST_DIFFERENCE * mass:
                 if difference - _ROUNDING * mass > least * count:
                     continue
-                difference = 0.0
+                first, second, difference = x - max_shift, y * stride - reach, 0.0
                 for s in range(0, limits, 2):
                     i, apart = spans[s], zero
                     while i < spans[s + 1]:

@@ -77,12 +77,21 @@ def _address(builder: Any, data: Any, index: Any) -> Any:
 
 
 def _load(builder: Any, data: Any, index: Any, offset: int = 0) -> Any:
-    return builder.load(_address(builder, data, builder.add(index, index.type(offset))), align=4)
+    return builder.load(_address(builder, data, builder.add(index, index.type(offset))), align=1)
 
 
 def _add_product(builder: Any, total: Any, a: Any, b: Any) -> Any:
     fused = _declared(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, [_VECTOR] * 3)
     return builder.call(fused, [a, b, total])
+
+
+def _put(builder: Any, data: Any, index: Any, offset: int, value: Any) -> None:
+    builder.store(value, builder.gep(data, [builder.add(index, index.type(offset))]))
+
+
+def _each_pair(builder: Any, firsts: Any, seconds: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    parts = (cgutils.unpack_tuple(builder, own) for own in (firsts, seconds))
+    return cgutils.pack_array(builder, list(map(combine, *parts)))
 
 
 def _is_used(builder: Any, vector: Any) -> Any:
@@ -153,26 +162,38 @@ def put_bits(builder: Any, data: Any, index: Any, vector: Any) -> Any:
 def load_bits(builder: Any, data: Any, index: Any) -> Any:
     """From any bit on."""
     byte, bit = builder.ashr(index, index.type(3)), builder.and_(index, index.type(7))
-    low, high = (
-        builder.bitcast(builder.load(_address(builder, data, at), align=1), _WORDS)
-        for at in (byte, builder.add(byte, byte.type(1)))
-    )
+    low, high = (builder.bitcast(_load(builder, data, byte, i), _WORDS) for i in (0, 1))
     low = builder.lshr(low, _everywhere(builder, bit, _WORDS))
     high = builder.shl(high, _everywhere(builder, builder.sub(bit.type(8), bit), _WORDS))
     return builder.bitcast(builder.or_(low, high), _VECTOR)
 
 
-@_operation(_LANES, _LANES, _LANES, _LANES)
-def add_count(builder: Any, *vectors: Any) -> Any:
-    """The first, plus the number of bits that are set in either of the others."""
-    tally, a, b = (builder.bitcast(vector, _WORDS) for vector in vectors)
+@_operation(_FIVE, None, types.intp, types.intp)
+def load_five_bytes(builder: Any, data: Any, index: Any, step: Any) -> Any:
+    """The vectors from five bytes on, which are `step` apart."""
+    places = (builder.add(index, builder.mul(step, step.type(i))) for i in range(5))
+    return cgutils.pack_array(builder, [_load(builder, data, place) for place in places])
+
+
+@_operation(_FIVE, _FIVE, _FIVE, _LANES)
+def add_counts(builder: Any, tallies: Any, five: Any, other: Any) -> Any:
+    """tallies[i] + the number of bits that are set in five[i] or `other`."""
     ones = _declared(builder, f"llvm.ctpop.v{_WORDS.count}i64", _WORDS, [_WORDS])
-    return builder.bitcast(builder.add(tally, builder.call(ones, [builder.or_(a, b)])), _VECTOR)
+
+    def add(*vectors: Any) -> Any:
+        tally, a, b = (builder.bitcast(vector, _WORDS) for vector in vectors)
+        return builder.bitcast(builder.add(tally, builder.call(ones, [builder.or_(a, b)])), _VECTOR)
+
+    return _each_pair(builder, tallies, five, lambda tally, own: add(tally, own, other))
 
 
-@_operation(types.int64, _LANES)
-def count_total(builder: Any, tally: Any) -> Any:
-    return _halved(builder, builder.bitcast(tally, _WORDS), ir.IRBuilder.add)
+@_operation(types.boolean, None, types.intp, _FIVE)
+def put_counts(builder: Any, data: Any, index: Any, tallies: Any) -> Any:
+    """As `put_totals`."""
+    for i, tally in enumerate(cgutils.unpack_tuple(builder, tallies)):
+        count = _halved(builder, builder.bitcast(tally, _WORDS), ir.IRBuilder.add)
+        _put(builder, data, index, i, builder.sitofp(count, ir.DoubleType()))
+    return cgutils.true_bit
 
 
 @_operation(_FIVE, None, types.intp)
@@ -184,9 +205,11 @@ def load_five(builder: Any, data: Any, index: Any) -> Any:
 @_operation(_FIVE, _FIVE, _FIVE, _LANES)
 def add_maxima(builder: Any, sums: Any, five: Any, other: Any) -> Any:
     """sums[i] + 2 max(five[i], other). Many CPUs run fused additions beside the comparisons."""
-    pairs = zip(*(cgutils.unpack_tuple(builder, own) for own in (sums, five)), strict=True)
-    return cgutils.pack_array(
-        builder, [_add_product(builder, s, _greater(builder, a, other), _TWO) for s, a in pairs]
+    return _each_pair(
+        builder,
+        sums,
+        five,
+        lambda s, a: _add_product(builder, s, _greater(builder, a, other), _TWO),
     )
 
 
@@ -203,5 +226,5 @@ def put_totals(builder: Any, data: Any, index: Any, five: Any) -> Any:
     """Writes each vector's total to a float64 array, from `index` on."""
     for i, vector in enumerate(cgutils.unpack_tuple(builder, five)):
         value = builder.fpext(_halved(builder, vector, ir.IRBuilder.fadd), ir.DoubleType())
-        builder.store(value, builder.gep(data, [builder.add(index, index.type(i))]))
+        _put(builder, data, index, i, value)
     return cgutils.true_bit
