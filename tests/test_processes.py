@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from pictures import points_in, texture
 
 import jetview as jv
 from jetview.once import once
+from jetview.parallel import Task, Workers
 from jetview.threads import cpu_quota
 
 IMAGE = texture((300, 290)).astype(np.float32)
@@ -149,9 +151,35 @@ def test_a_first_job_on_many_threads_equals_one_on_a_single_thread():
 
 def test_compiled_and_cached_kernels_give_the_same_errors(tmp_path):
     code = "import hashlib, jetview as jv; errors = jv.evaluate(jv.Toy().views(36, 6)).errors;"
-    code += "print(hashlib.sha256(errors['E'].tobytes()).hexdigest())"
-    fresh, cached = (python(code, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
-    assert fresh == cached and len(fresh) == 64 and list(tmp_path.rglob("*.o"))
+    code += "print(hashlib.sha256(errors['E'].tobytes()).hexdigest(), 'numba' in sys.modules)"
+    run = partial(python, "import sys;" + code, NUMBA_CACHE_DIR=str(tmp_path))
+    digest, compiled = run().split()
+    assert compiled == "True" and run() == f"{digest} False"
+    (cache,) = tmp_path.rglob("*.o")
+    cache.write_bytes(cache.read_bytes()[:-100])
+    assert run() == f"{digest} True"
+
+
+@pytest.mark.parametrize("threads", [1, 5])
+def test_a_plan_keeps_its_order_and_frees_what_is_done(threads):
+    random, done, seen = np.random.default_rng(0), [], []
+    after = [set(random.integers(0, i, 3).tolist()) if i % 4 else set() for i in range(900)]
+    plan = [Task(partial(done.append, i), own, 2) for i, own in enumerate(after)]
+    with Workers(threads) as workers:
+        workers.run_plan(plan, lambda *work: seen.append(work))
+    assert all(done.index(j) < done.index(i) for i in range(900) for j in after[i])
+    assert sorted(done) == list(range(900)) and not any(plan)
+    assert seen == sorted(seen) and seen[-1] == (1800, 1800)
+
+
+@pytest.mark.parametrize("threads", [1, 5])
+def test_a_failed_task_ends_its_plan(threads):
+    done = []
+    plan = [Task(partial(done.append, i), [i - 1] * (i > 0)) for i in range(50)]
+    plan[20] = Task(lambda: 1 / 0, [19])
+    with pytest.raises(ZeroDivisionError), Workers(threads) as workers:
+        workers.run_plan(plan)
+    assert done == list(range(20))
 
 
 def test_using_jetview_leaves_the_hosts_warnings_alone():

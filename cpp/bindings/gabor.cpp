@@ -88,6 +88,19 @@ py::tuple displacement_of(const PlanHandle& plan, const Jets& targets, const Jet
   return py::make_tuple(shifts, conditioning);
 }
 
+Array<float> magnitude_similarity(const Jets& a, const Jets& b) {
+  require_shape(a, {kAny, kAny}, "a");
+  require_shape(b, {a.shape(0), a.shape(1)}, "b");
+  require(a.shape(1) < 1 << 20, "a jet has too many channels");
+  Array<float> cosines(a.shape(0));
+  float* out = cosines.mutable_data();
+  {
+    const WithoutGilIfLong unlocked(0.3 * a.size());
+    kernels().compare_magnitudes(int(a.shape(1)), floats(a), floats(b), a.shape(0), out);
+  }
+  return cosines;
+}
+
 py::tuple match_in(const PlanHandle& plan, const std::vector<std::shared_ptr<Responses>>& views,
                    const Array<int32_t>& view_of, const Array<double>& guesses, const Jets& targets,
                    int rounds, float ridge, int threads) {
@@ -178,6 +191,7 @@ void bind_gabor(py::module_& m) {
         "threads"_a);
   m.def("displacement", &displacement_of, "plan"_a.none(false), "targets"_a, "found"_a, "ridge"_a,
         "threads"_a);
+  m.def("magnitude_similarity", &magnitude_similarity, "a"_a, "b"_a);
   m.def("match", &match_in, "plan"_a.none(false), "views"_a, "view_of"_a, "guesses"_a, "targets"_a,
         "rounds"_a, "ridge"_a, "threads"_a);
 }

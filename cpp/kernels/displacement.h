@@ -64,6 +64,26 @@ void displace(const Bank& bank, const float* targets, const float* found, Size c
   }
 }
 
+// The cosine between two jets' magnitudes, for each of `count` pairs.
+void compare_magnitudes(int channels, const float* a, const float* b, Size count, float* cosines) {
+  const auto energies = [](const float* jet, int floats) __attribute__((always_inline)) {
+    const Floats low = load_first(jet, floats), high = load_first(jet + kLanes, floats - kLanes);
+    return norm(
+        {shuffle<lane::every_second<0>>(low, high), shuffle<lane::every_second<1>>(low, high)});
+  };
+  for (Size i = 0; i < count; ++i, a += 2 * channels, b += 2 * channels) {
+    Floats sums[4] = {};
+    for (int f = 0; f < 2 * channels; f += 2 * kLanes) {
+      const Floats first = energies(a + f, 2 * channels - f),
+                   second = energies(b + f, 2 * channels - f);
+      sums[0] += square_root(first) * square_root(second), sums[1] += first, sums[2] += second;
+    }
+    const Floats totals = sum_each<4>(sums);
+    const float scale = __builtin_sqrtf(totals[1]) * __builtin_sqrtf(totals[2]);
+    cosines[i] = scale > 0 ? totals[0] / scale : 0;
+  }
+}
+
 // Moves out.points to where the targets match, sampling and solving `rounds` times. The jets are
 // those of the last sampling, carried over the last step by a phase shift. They may be `targets`.
 void match(const Bank& bank, const Grids* views, const int32_t* view_of, const float* targets,

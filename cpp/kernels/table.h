@@ -357,6 +357,8 @@ struct Kernels {
   void (*find_maxima)(const Values&, const Maxima&);
   void (*displace)(const Bank&, const float* targets, const float* found, Size count, float ridge,
                    float* shifts, float* conditioning);
+  void (*compare_magnitudes)(int channels, const float* a, const float* b, Size count,
+                             float* cosines);
   void (*match)(const Bank&, const Grids* views, const int32_t* view_of, const float* targets,
                 Size count, int rounds, float ridge, const Matches&);
   void (*reconstruct)(const Bank&, const DualBasis&, const double* points, const float* jets,

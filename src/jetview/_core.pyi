@@ -120,6 +120,7 @@ def jets(
 def displacement(
     plan: Plan, targets: Jets, found: Jets, ridge: float, threads: int
 ) -> tuple[Float32, Float32]: ...
+def magnitude_similarity(a: Jets, b: Jets) -> Float32: ...
 def match(
     plan: Plan,
     views: Sequence[Responses],

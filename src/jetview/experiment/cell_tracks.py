@@ -9,7 +9,6 @@ import numpy as np
 from jetview.arrays import Array, Bools, Float64, Indices, Jets
 from jetview.geometry.camera import Camera, turn_between
 from jetview.graphs.vertex_tracker import EVERY, LONGEST_TURN, Rows, VertexTracker
-from jetview.kernels import similarity
 from jetview.kernels.backend import Matches
 from jetview.kernels.bank import GaborBank
 from jetview.kernels.responses import Responses
@@ -46,7 +45,7 @@ class CellTracks:
         self._setup, self._paths = setup, paths
         self._offsets, self._counts = bounds, np.diff(bounds)
         self._tracker = VertexTracker(*starts)
-        self._looks = similarity.unit(np.abs(self._tracker.jets)) if setup.threshold > 0 else None
+        self._start_jets = starts.jets
         rotations = setup.cameras.rotation[paths]
         self._turns = turn_between(rotations[:, 1:], rotations[:, :-1])
         # A path ends before a step that is too wide to track.
@@ -93,9 +92,9 @@ class CellTracks:
             return means
 
         failed = stopped = per_graph(found.agreement) < _TRACKED
-        if self._looks is not None:
-            looks = np.abs(found.jets)
-            alike = np.vecdot(looks, self._looks[rows]) / np.maximum(found.strength, 1e-30)
+        if self._setup.threshold > 0:
+            kernels = self._setup.bank.kernels
+            alike = kernels.magnitude_similarity(self._start_jets[rows], found.jets)
             stopped = failed | (per_graph(alike) < self._setup.threshold)
         if stopped.any():
             ended = graphs[stopped]

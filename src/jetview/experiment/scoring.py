@@ -1,5 +1,6 @@
 """Interpolates a cell's novel views, reconstructs them and compares them with the true ones."""
 
+import math
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
@@ -80,6 +81,12 @@ class Scorer:
         self.cell_sizes = np.zeros((count, 2))  # degrees to each cell's right and upper sample
         self.examples: dict[int, Example] = {}
         self._showcase = {int(i) for i in np.linspace(0, count, 8, endpoint=False) + count // 37}
+
+    def seconds_per_cell(self, spacing: float) -> float:
+        """Roughly, for an object that fills the frame."""
+        entries = int(self._cells.rows.sum(1).max() * self._cells.columns.sum(1).max())
+        painting, shifts = ((2 * self._radius + 1) / spacing) ** 2, (2 * self._max_shift + 1) ** 2
+        return entries * math.prod(self._shape) * (0.5e-9 * painting + 0.02e-9 * shifts)
 
     def truth(self, view: int, graph: Vertices) -> Drawing:
         truth = self._setup.bank.kernels.draw(*graph, self._radius, self._shape, self._max_shift)

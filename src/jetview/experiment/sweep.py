@@ -25,7 +25,8 @@ from jetview.pictures.layers import grey
 
 _SMALLEST_BATCH, _BATCH_PIXELS = 64, 1 << 24
 _HELD_BYTES, _MOST_SECTORS = 600 << 20, 8  # of graphs and true pictures
-_VIEWS_PER_TASK, _CELLS_PER_TASK = 5, 25
+_VIEWS_PER_TASK, _MOST_CELLS_PER_TASK = 5, 50
+_LONGEST_TASK = 0.2  # seconds, which Ctrl-C has to wait
 
 
 @dataclass
@@ -71,6 +72,8 @@ class _Sweep:
     ) -> None:
         self._working, self._cells, self._setup, self._scorer = working, cells, setup, scorer
         self._lattice = Lattice(working.shape, spacing)
+        cells_in_time = int(_LONGEST_TASK / scorer.seconds_per_cell(spacing))
+        self._cells_per_task = min(max(cells_in_time, 1), _MOST_CELLS_PER_TASK)
         self._graphs: dict[int, Vertices] = {}  # of the start views whose blocks have not begun
         self._tasks: list[Task] = []  # `after` counts in this order, until the plan is taken
         self._turns: list[int] = []  # each task's last reading
@@ -93,7 +96,7 @@ class _Sweep:
             guests = np.setdiff1d(np.unique(right.views[own_starts]), own, assume_unique=True)
             for part in _parts(guests, _VIEWS_PER_TASK):
                 at_hand[part] = self._add_reading(part, None)
-            for part in _parts(own_starts, _CELLS_PER_TASK):
+            for part in _parts(own_starts, self._cells_per_task):
                 block, readers = Block(part), np.unique(at_hand[right.views[part]]).tolist()
                 start = partial(self._start, block, self._responses(readers))
                 begun.append((block, self._add(start, readers)))

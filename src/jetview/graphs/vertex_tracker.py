@@ -58,7 +58,7 @@ class VertexTracker:
         """Moves on. A vertex whose phases disagree, or that is not `plausible`, is lost for good."""
         held = (found.agreement >= AGREEMENT) & plausible
         moved = found.points - self.points[rows]
-        moved.view(np.complex128)[~held] = 0  # a row at a time; broadcasting over pairs is slow
+        moved[np.flatnonzero(~held)] = 0
         self.velocity[rows] = moved
         if rows is EVERY:
             self.points, self.jets, self.valid = found.points, found.jets, self.valid & held

@@ -88,6 +88,9 @@ class Backend(Protocol):
     def displacement(self, target: Jets, found: Jets, threads: int) -> tuple[Float32, Float32]:
         """(N, 2) shifts and (N,) conditioning."""
 
+    def magnitude_similarity(self, a: Jets, b: Jets) -> Float32:
+        """Between the rows of two (N, C)."""
+
     def match(
         self,
         views: Sequence[Any],

@@ -86,6 +86,9 @@ class _Native(ABC):
     def displacement(self, target: Jets, found: Jets, threads: int) -> tuple[Float32, Float32]:
         return _core.displacement(self._plan, target, found, RIDGE_OF_ONE_SOLVE, threads)
 
+    def magnitude_similarity(self, a: Jets, b: Jets) -> Float32:
+        return _core.magnitude_similarity(a, b)
+
     def reconstruct(
         self, points: Float64, jets: Jets, radius: float, out: Float32, threads: int
     ) -> None:

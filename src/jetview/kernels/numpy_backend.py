@@ -12,6 +12,7 @@ import numpy as np
 from array_api_compat import array_namespace
 
 from jetview.arrays import AnyArray, Array, Float32, Float64, Indices, Jets
+from jetview.kernels import similarity
 from jetview.kernels.array_tools import levels_of, rotation
 from jetview.kernels.backend import RIDGE_OF_ONE_SOLVE, Drawing, Matches, Mode, SampledCells
 from jetview.kernels.features import Features, Request, summarise
@@ -90,6 +91,9 @@ class NumpyBackend:
             step = np.stack([c * fx - xy * fy, a * fy - xy * fx]) / np.maximum(a * c - xy**2, ridge)
             shift += step.T
         return shift, np.maximum(xx + yy - np.hypot(xx - yy, 2 * xy), 0)
+
+    def magnitude_similarity(self, a: Jets, b: Jets) -> Float32:
+        return similarity.magnitude(a, b)
 
     def match(
         self,

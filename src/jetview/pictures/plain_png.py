@@ -8,6 +8,8 @@ import struct
 from collections.abc import Iterator
 from typing import IO, Any
 
+import numpy as np
+
 from jetview import _core
 from jetview.arrays import Array
 
@@ -53,7 +55,7 @@ class PlainPng:
         view, size = memoryview(data), height * (1 + width * self._channels)
         stream = b"".join(view[start:end] for kind, start, end in _chunks(data) if kind == b"IDAT")
         try:
-            rows = imagecodecs.deflate_decode(stream, out=_core.pooled_bytes(size))
+            rows = imagecodecs.deflate_decode(stream, out=_core.pooled_bytes(size).data)
         except imagecodecs.DeflateError:
             raise ValueError("its pixels are truncated or damaged") from None
-        return _core.unfilter_png(rows, height, width, self._channels)
+        return _core.unfilter_png(np.frombuffer(rows, np.uint8), height, width, self._channels)
