@@ -77,6 +77,7 @@ template <class T> Array<T> pooled_array(const Shape& shape) {
 
 void bind_gabor(py::module_& m);
 void bind_experiment(py::module_& m);
+void bind_calibration(py::module_& m);
 void bind_dense(py::module_& m);
 void bind_pictures(py::module_& m);
 void bind_drawing(py::module_& m);

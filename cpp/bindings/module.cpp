@@ -15,6 +15,7 @@ PYBIND11_MODULE(_core, m) {
   m.def("isa", [] { return jv::kernels().name; });
   jv::bind_gabor(m);
   jv::bind_experiment(m);
+  jv::bind_calibration(m);
   jv::bind_dense(m);
   jv::bind_pictures(m);
   jv::bind_drawing(m);

@@ -1,5 +1,6 @@
 // Unpacking and segmenting pictures, and drawing the toy.
 #include "bindings/arrays.h"
+#include "picture/cutting.h"
 #include "picture/filters.h"
 #include "picture/png_filters.h"
 #include "picture/remapping.h"
@@ -60,6 +61,26 @@ Array<float> unpack_picture(const py::array& array, int factor) {
   {
     const WithoutGilIfLong unlocked(0.2 * array.size());
     kernels().unpack(picture, factor, layers);
+  }
+  return out;
+}
+
+Array<float> cut_planes(const Array<float>& planes, std::array<double, 2> corner, double zoom,
+                        std::array<int, 2> shape, bool continued) {
+  require_shape(planes, {kAny, kAny, kAny}, "planes");
+  require_sides(planes.shape(1), planes.shape(2));
+  require_sides(shape[0], shape[1]);
+  require(zoom > 1e-6 && zoom < 1e6 && std::abs(corner[0]) < 1e9 && std::abs(corner[1]) < 1e9 &&
+              planes.shape(0) < 1 << 16,
+          "the window is out of range");
+  const int count = planes.shape(0);
+  auto out = pooled_array<float>({count, shape[0], shape[1]});
+  const Layers from = {const_cast<float*>(planes.data()), count, int(planes.shape(1)),
+                       int(planes.shape(2))};
+  const Layers to = {out.mutable_data(), count, shape[0], shape[1]};
+  {
+    WithoutGil unlocked;
+    cut(from, {corner[0], corner[1], zoom, continued}, to);
   }
   return out;
 }
@@ -137,6 +158,7 @@ void bind_pictures(py::module_& m) {
   m.def("remap", &remap_picture, "picture"_a, "nodes"_a, "height"_a, "width"_a);
   m.def("unfilter_png", &png_pixels, "rows"_a, "height"_a, "width"_a, "channels"_a);
   m.def("unpack", &unpack_picture, "picture"_a, "factor"_a);
+  m.def("cut", &cut_planes, "planes"_a, "corner"_a, "zoom"_a, "shape"_a, "continued"_a);
   m.def("segment", &segment_layers, "layers"_a.noconvert(), "plate"_a);
   m.def("blur", &blur_planes, "planes"_a.noconvert(), "rounds"_a);
   m.def("fill_in", &fill_planes_in, "planes"_a.noconvert(), "weight"_a);

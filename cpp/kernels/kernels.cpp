@@ -29,10 +29,12 @@ namespace {
 #include "kernels/displacement.h"
 #include "kernels/reconstruction.h"
 #include "kernels/unpacking.h"
+#include "kernels/scaling.h"
 #include "kernels/backdrop.h"
 #include "kernels/toy.h"
 #include "kernels/rasterising.h"
 #include "kernels/texels.h"
+#include "kernels/carving.h"
 #include "kernels/shading.h"
 #include "kernels/morphing.h"
 #include "kernels/stereo.h"
@@ -79,5 +81,7 @@ extern const Kernels JV_ISA = {
     sum_normal_equations,
     measure_residues,
     best_place,
+    scale_plane,
+    vote_on_lattice,
 };
 }  // namespace jv

@@ -262,6 +262,21 @@ struct Morph {
   int old_backdrop_side;
 };
 
+struct AxisWeights {  // output i is a weighted sum of `taps` inputs from first[i] on, which rises
+  int count, taps, stride;  // the stride is a multiple of 16, and the weights are 0 up to it
+  const int* first;
+  const float* weights;
+};
+
+constexpr int kLatticeSide = 4, kLatticePoints = kLatticeSide * kLatticeSide * kLatticeSide;
+
+struct Silhouette {
+  const float* to_screen;  // 4 x 4
+  const float* distances;  // from the outline, in world units; at least 2 x 2
+  int height, width;
+  float pixel;  // in world units
+};
+
 constexpr int kLabelBlock = 32;  // a stereo problem has a multiple of this many labels
 constexpr float kCostUnit = 4;   // steps for each level of difference
 
@@ -383,6 +398,10 @@ struct Kernels {
   void (*sum_normal_equations)(const Subset&, const Comparison&, NormalSums&);
   Residues (*measure_residues)(const Subset&, const Comparison&);
   Vote (*best_place)(const int16_t* maps, const VoteTerm*, Size terms, Size count);
+  void (*scale_plane)(const float* plane, Size stride, const AxisWeights& down,
+                      const AxisWeights& across, float* out);
+  void (*vote_on_lattice)(const Silhouette* const* views, int count, int votes, const float* corner,
+                          float step, float* verdicts, float* distances);
 };
 
 }  // namespace jv

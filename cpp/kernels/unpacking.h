@@ -16,6 +16,24 @@ JV_INLINE void unpack_pixels(const T* __restrict from, float scale, Size count,
   }
 }
 
+// Each of `sums` has `rows` pixels in it. The last run may be short.
+void average_runs(const float* __restrict sums, int width, int factor, int rows,
+                  float* __restrict out) {
+  const auto average = [&](int first, int end, int length) __attribute__((always_inline)) {
+    for (int x = first; x < end; ++x) {
+      float sum = 0;
+      for (int i = 0; i < length; ++i)
+        sum += sums[Size(x - first) * length + Size(first) * factor + i];
+      out[x] = sum / (float(rows) * length);
+    }
+  };
+  const int whole = width / factor;
+  if (factor == 2) average(0, whole, 2);  // constants, so that these are vectorised
+  else if (factor == 4) average(0, whole, 4);
+  else average(0, whole, factor);
+  if (width % factor) average(whole, whole + 1, width % factor);
+}
+
 // Each output pixel is the mean of factor x factor pixels, or of as many as the picture has there.
 void unpack(const Picture& picture, int factor, const Layers& out) {
   const Size width = picture.width, area = Size(out.height) * out.width;
@@ -36,14 +54,9 @@ void unpack(const Picture& picture, int factor, const Layers& out) {
       read((y * factor + r) * width, width, row, width);
       for (Size i = 0; i < row_floats; ++i) sums[i] += row[i];
     }
-    for (int c = 0; c < out.count; ++c) {
-      for (int x = 0; x < out.width; ++x) {
-        const int columns = lesser(factor, picture.width - x * factor);
-        float sum = 0;
-        for (int i = 0; i < columns; ++i) sum += sums[c * width + x * factor + i];
-        out.data[c * area + Size(y) * out.width + x] = sum / (float(rows) * columns);
-      }
-    }
+    for (int c = 0; c < out.count; ++c)
+      average_runs(sums + c * width, picture.width, factor, rows,
+                   out.data + c * area + Size(y) * out.width);
   }
 }
 

@@ -1,71 +1,47 @@
 // The visual hull: the largest shape that every silhouette allows.
 #include "model/shape.h"
+#include "runtime/dispatch.h"
 #include "runtime/parallel.h"
 
 namespace jv {
 namespace {
 
-constexpr int kBlock = 4;
+using Views = std::vector<const Silhouette*>;
+using Cell = std::array<int, 3>;
 
-float outside_by(const Map<float>& silhouette, Point world) {
-  const Point at = silhouette.screen.to_screen(world);
-  const float distance = silhouette.between(at.x, at.y);
-  // Where the frame cuts the object, what lies beyond it is unknown and so allowed.
-  if (distance <= 0) return distance;
-  const float beyond =
-      std::max({-at.x, -at.y, at.x + 1 - silhouette.width, at.y + 1 - silhouette.height});
-  return beyond > 0 ? distance + beyond * length(silhouette.screen.to_world({1, 0, 0}) -
-                                                 silhouette.screen.to_world({0, 0, 0}))
-                    : distance;
+void fill_cube(const Volume& volume, Cell corner, int side, float value) {
+  const auto [x, y, z] = corner;
+  for (int k = z; k < std::min(z + side, volume.size[2]); ++k)
+    for (int j = y; j < std::min(y + side, volume.size[1]); ++j)
+      std::fill_n(volume.values + volume.index(x, j, k), std::min(side, volume.size[0] - x), value);
 }
 
-// The `votes`-th largest of the values added.
-class Ballot {
- public:
-  explicit Ballot(int votes) : best_(votes) {}
-  void reset() { std::fill(best_.begin(), best_.end(), -1e30f); }
-  float result() const { return best_.back(); }
-  void add(float value) {
-    if (!(value > best_.back())) return;
-    size_t i = best_.size() - 1;
-    for (; i > 0 && best_[i - 1] < value; --i) best_[i] = best_[i - 1];
-    best_[i] = value;
-  }
-
- private:
-  std::vector<float> best_;
-};
-
-using Views = std::vector<const Map<float>*>;
-
-// Distances change no faster than position, so a cube's centre tells which views can matter in it.
-void carve_cube(const Views& views, Ballot& ballot, const Volume& volume, int x, int y, int z,
-                int side) {
-  if (x >= volume.size[0] || y >= volume.size[1] || z >= volume.size[2]) return;
+// Carves a lattice of cubes of this side. Distances change no faster than position, so a cube's
+// centre tells which views can matter in it.
+void carve_cubes(const Views& views, int votes, const Volume& volume, Cell corner, int side) {
   const float half = (side - 1) / 2.0f, radius = 1.9f * half * volume.pitch;
-  const Point centre = volume.position(x + half, y + half, z + half);
-  std::vector<float> distances;
-  ballot.reset();
-  for (const Map<float>* view : views)
-    ballot.add(distances.emplace_back(outside_by(*view, centre)));
-  const float middle = ballot.result();
-  const bool far = std::abs(middle) > radius + 1.5f * volume.pitch;
+  const Point centre = volume.position(corner[0] + half, corner[1] + half, corner[2] + half);
+  const float first[] = {centre.x, centre.y, centre.z};
+  float verdicts[kLatticePoints];
+  std::vector<float> distances(side > 1 ? views.size() * kLatticePoints : 0);
+  kernels().vote_on_lattice(views.data(), int(views.size()), votes, first, side * volume.pitch,
+                            verdicts, side > 1 ? distances.data() : nullptr);
   Views relevant;
-  for (size_t v = 0; v < views.size() && !far; ++v)
-    if (distances[v] >= middle - 1.3f * radius) relevant.push_back(views[v]);
-  if (!far && side > kBlock) {
-    for (int i = 0, h = side / 2; i < 8; ++i)
-      carve_cube(relevant, ballot, volume, x + i % 2 * h, y + i / 2 % 2 * h, z + i / 4 * h, h);
-    return;
-  }
-  for (int k = z; k < std::min(z + side, volume.size[2]); ++k) {
-    for (int j = y; j < std::min(y + side, volume.size[1]); ++j) {
-      for (int i = x; i < std::min(x + side, volume.size[0]); ++i) {
-        if (!far) ballot.reset();
-        for (const Map<float>* view : relevant)
-          ballot.add(outside_by(*view, volume.position(i, j, k)));
-        volume.values[volume.index(i, j, k)] = far ? middle : ballot.result();
-      }
+  for (int i = 0; i < kLatticePoints; ++i) {
+    const Cell own = {corner[0] + i % kLatticeSide * side,
+                      corner[1] + i / kLatticeSide % kLatticeSide * side,
+                      corner[2] + i / (kLatticeSide * kLatticeSide) * side};
+    if (own[0] >= volume.size[0] || own[1] >= volume.size[1] || own[2] >= volume.size[2]) continue;
+    if (side == 1) {
+      volume.values[volume.index(own[0], own[1], own[2])] = verdicts[i];
+    } else if (std::abs(verdicts[i]) > radius + 1.5f * volume.pitch) {
+      fill_cube(volume, own, side, verdicts[i]);
+    } else {
+      relevant.clear();
+      for (size_t v = 0; v < views.size(); ++v)
+        if (distances[v * kLatticePoints + i] >= verdicts[i] - 1.3f * radius)
+          relevant.push_back(views[v]);
+      carve_cubes(relevant, votes, volume, own, side / kLatticeSide);
     }
   }
 }
@@ -100,15 +76,19 @@ void outline_distance(const float* coverage, int height, int width, float unit, 
 
 void carve(const std::vector<Map<float>>& silhouettes, int votes, const Volume& volume,
            int threads) {
-  constexpr int kCube = 4 * kBlock;
+  constexpr int kCube = kLatticeSide * kLatticeSide, kTask = kLatticeSide * kCube;
+  std::vector<Silhouette> plain;
+  for (const auto& [screen, values, height, width] : silhouettes) {
+    const float pixel = length(screen.to_world({1, 0, 0}) - screen.to_world({0, 0, 0}));
+    plain.push_back({&screen.to_screen.m[0][0], values, height, width, pixel});
+  }
   Views views;
-  for (const auto& silhouette : silhouettes) views.push_back(&silhouette);
-  const int rows = (volume.size[1] + kCube - 1) / kCube,
-            layers = (volume.size[2] + kCube - 1) / kCube;
-  parallel_for(rows * layers, threads, [&](Size i) {
-    Ballot ballot(votes);
-    for (int x = 0; x < volume.size[0]; x += kCube)
-      carve_cube(views, ballot, volume, x, int(i % rows) * kCube, int(i / rows) * kCube, kCube);
+  for (const Silhouette& view : plain) views.push_back(&view);
+  const auto tasks = [&](int axis) { return (volume.size[axis] + kTask - 1) / kTask; };
+  parallel_for(tasks(0) * tasks(1) * tasks(2), threads, [&](Size i) {
+    const Cell corner = {int(i % tasks(0)) * kTask, int(i / tasks(0) % tasks(1)) * kTask,
+                         int(i / tasks(0) / tasks(1)) * kTask};
+    carve_cubes(views, votes, volume, corner, kCube);
   });
 }
 

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
+from PIL import Image
 from scipy.ndimage import correlate1d
 
 import jetview as jv
@@ -55,6 +56,22 @@ def test_jets_anywhere(seed, height, width, border, where, dtype):
         else:
             with pytest.raises(ValueError, match="finite"):
                 _core.jets(PLAN, image, border, where, ready, 2)
+
+
+@given(
+    st.tuples(*[st.integers(1, 50)] * 4),
+    st.tuples(*[st.floats(-70, 70)] * 2),
+    st.floats(0.04, 5),
+    st.booleans(),
+)
+def test_any_cut_equals_pillows(sides, corner, zoom, continued):
+    plane, shape = np.random.default_rng(0).random(sides[:2], np.float32), sides[2:]
+    margin = 75 + int((max(shape) + 2) / zoom)
+    padded = Image.fromarray(np.pad(plane, margin, "edge" if continued else "constant"))
+    x, y = np.float32(np.add(corner, margin)).tolist()  # Pillow's box is in single precision
+    box = (x, y, x + shape[1] / zoom, y + shape[0] / zoom)
+    ours = _core.cut(plane[None], (x - margin, y - margin), zoom, shape, continued)[0]
+    np.testing.assert_allclose(ours, padded.resize(shape[::-1], Image.BICUBIC, box), atol=3e-4)
 
 
 @given(SEEDS, st.integers(1, 30), points(21))

@@ -84,11 +84,11 @@ def adjust(
         equations, nudged = NormalEquations(count), with_nudges(fit.rows)
         cameras = nudged[:, 0]
         if tracks is not None:
-            found = triangulate(tracks, cameras, _ROBUST * miss)
+            found = triangulate(tracks, nudged, _ROBUST * miss, remaining > 0)
             trust = tracks.weights[..., 1:].sum(2)
-            miss = max(_typical(found.misses(tracks), trust), _FINEST_TRACK)
+            miss = max(_typical(found.misses, trust), _FINEST_TRACK)
             heights = (found.world @ cameras.towards[tracks.frames[:, 1], :, None])[..., 0]
-            heights = heights.clip(-EXTENT / 2, EXTENT / 2) * found.weights[..., 2, 0]
+            heights = heights.clip(-EXTENT / 2, EXTENT / 2) * found.trust
             fit = replace(
                 fit, track_miss=miss, facing=float(heights.sum() / (np.abs(heights).sum() + 1e-9))
             )
@@ -99,7 +99,7 @@ def adjust(
             break
         if tracks is not None:
             independent = min(1, _TRACKS_PER_FRAME * count / trust.sum())
-            add_tracks(equations, tracks, found, nudged, independent / miss**2)
+            add_tracks(equations, tracks, found, independent / miss**2)
         if outlines is not None and len(pairs):
             # Level cameras fit any outlines exactly, so these must not outweigh the tracks at will.
             spread = max(fit.outline_miss, 0 if tracks is None else _OUTLINE_OVER_TRACK * miss)
@@ -118,11 +118,15 @@ def _typical(values: Float64, weights: Float64) -> float:
 def _stepped(fit: Fit, equations: NormalEquations, evidence: Evidence, is_settling: bool) -> Fit:
     """Solves in pixels, where all unknowns are of a size."""
     count, freedom = len(fit.rows), fit.freedom
-    hessian, gradient = equations.hessian / np.outer(_LEVER, _LEVER), equations.gradient / _LEVER
+    levers = np.tile(_LEVER, count)
+    information, gradient = equations.hessian, equations.gradient / _LEVER
+    information /= levers
+    information /= levers[:, None]
+    hessian = information.reshape(count, UNKNOWNS, count, UNKNOWNS)
     departures = (fit.rows - freedom.nominal) * _LEVER
     for unknown in Unknown:
         prior = _prior(freedom, unknown, departures[:, unknown], is_settling)
-        hessian[:, :, unknown, unknown] += prior
+        hessian[:, unknown, :, unknown] += prior
         gradient[:, unknown] -= prior @ departures[:, unknown]
     # What a ring leaves open: the first pan, the unit, and the principal point's place along the
     # axis, which trades with tilt and focal length.
@@ -139,11 +143,10 @@ def _stepped(fit: Fit, equations: NormalEquations, evidence: Evidence, is_settli
             _FOCAL_DOUBT * evidence.nearness * _LEVER[Unknown.NEARNESS],
         )
     for unknown, (value, doubt) in anchors.items():
-        hessian[:, :, unknown, unknown] += 1 / (count * doubt) ** 2
+        hessian[:, unknown, :, unknown] += 1 / (count * doubt) ** 2
         gradient[:, unknown] += (
             (value - fit.rows[:, unknown].mean()) * _LEVER[unknown] / (count * doubt**2)
         )
-    information = hessian.swapaxes(1, 2).reshape(count * UNKNOWNS, -1)
     information[np.diag_indices_from(information)] += _DAMPING / count
     step = _solved(information, gradient, freedom, departures)
     nearness = np.mean(
@@ -172,7 +175,8 @@ def _solved(
     is_own[Unknown.TILT] |= freedom.rows is not None
     step = np.where(is_own, 0, departures.mean(0) - departures)
     own, shared = np.tile(is_own, len(step)), np.tile(np.eye(UNKNOWNS)[:, ~is_own], (len(step), 1))
-    columns = np.hstack([information[:, own], information @ shared])
+    # The matrix is symmetric, and its rows are quicker to pick than its columns.
+    columns = np.vstack([information[own], shared.T @ information]).T
     rest = gradient.ravel() - information @ step.ravel()
     solution = np.linalg.solve(
         np.vstack([columns[own], shared.T @ columns]), np.r_[rest[own], rest @ shared]

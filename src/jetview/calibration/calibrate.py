@@ -12,12 +12,13 @@ from jetview.calibration.tracks import Scene
 from jetview.capture.capture import Capture
 from jetview.geometry.camera import Camera
 from jetview.geometry.pose import AngleMap
+from jetview.parallel import Workers
 
 
-def calibrate(capture: Capture, stated: Stated, source: str) -> Calibration:
+def calibrate(capture: Capture, stated: Stated, source: str, workers: Workers) -> Calibration:
     if stated.cameras is not None:
         return Calibration(stated.cameras, stated.pan, stated.cameras.tilt, "calibrated")
-    scene = Scene(capture)
+    scene = Scene(capture, workers)
     if stated.tilt is None:
         return fit_ring(scene, stated, source)
     roll = 0 * stated.tilt if stated.roll is None else stated.roll

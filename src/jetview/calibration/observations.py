@@ -39,7 +39,9 @@ def evidence_of(scene: Scene, views: Indices, tracks: Tracks | None) -> Evidence
 def _outlines(scene: Scene, views: Sequence[int]) -> Float64 | None:
     capture = scene.capture
     try:
-        points = [extreme_points(capture.layers(view, scene.factor)[-1]) for view in views]
+        points = scene.workers.map(
+            lambda view: extreme_points(capture.layers(view, scene.factor)[-1]), views
+        )
     except InputError:  # a blank picture is reported by the job that needs its object
         return None
     return scene.window.to_window(Window.reduced(capture.shape, scene.factor).to_picture(points))

@@ -59,12 +59,20 @@ def _centres(cameras: Camera) -> Float64:
     return np.concatenate([cameras.towards, nearness[..., None]], -1)
 
 
+def _lifted(outlines: Float64, cameras: Camera) -> Float64:
+    """`cameras.unproject(outlines, 0)`, as one product."""
+    x, y, origin = np.moveaxis(cameras.unproject(np.eye(3, 2), 0), -2, 0)
+    homogeneous = np.concatenate([outlines, np.ones_like(outlines[..., :1])], -1)
+    world: Float64 = homogeneous @ np.stack([x - origin, y - origin, origin], -2)
+    return world
+
+
 def tangent_residuals(
     outlines: Float64, pairs: Indices, cameras: Camera
 ) -> tuple[Float64, Indices]:
     """(P, 2): the gaps between the two views' planes on either side of the object, in pixels; and
     (P, 2 views, 2 sides): which extreme points they touch."""
-    centres, world = _centres(cameras), cameras.unproject(outlines, 0)
+    centres, world = _centres(cameras), _lifted(outlines, cameras)
     heights = _heights(world[pairs], _pencil(*centres[pairs.T])[:, None])
     touching = np.stack([heights.argmin(2), heights.argmax(2)], -1)
     first, second = np.take_along_axis(heights, touching, 2).swapaxes(0, 1)
@@ -80,7 +88,7 @@ def add_outlines(
     weights: Float64,
 ) -> None:
     """`outlines` holds each frame's extreme points, and `weights` one for each residual."""
-    centres, world = _centres(nudged)[pairs], nudged.unproject(outlines[:, None], 0)
+    centres, world = _centres(nudged)[pairs], _lifted(outlines[:, None], nudged)
     world = world[pairs[:, :, None], :, touching].swapaxes(2, 3)  # (P, view, nudge, side, 3)
     gaps = []
     for own in (0, 1):

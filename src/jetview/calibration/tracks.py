@@ -1,6 +1,6 @@
 """Tracks corners through whole photographs, without masks and without knowing how anything moves."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from jetview.graphs.search import disc_offsets
 from jetview.graphs.vertex_tracker import VertexTracker
 from jetview.kernels.bank import GaborBank, job_bank
 from jetview.kernels.responses import Responses
+from jetview.parallel import Workers
 from jetview.pictures.filters import blur
 from jetview.pictures.layers import grey, unpack
 from jetview.pictures.resampling import cut, pulled
@@ -53,8 +54,8 @@ class Pyramid(NamedTuple):
 class Scene:
     """The part of a capture's pictures in which anything moves."""
 
-    def __init__(self, capture: Capture) -> None:
-        self.capture, box = capture, capture.survey.moving
+    def __init__(self, capture: Capture, workers: Workers) -> None:
+        self.capture, self.workers, box = capture, workers, capture.survey.moving
         extent = capture.survey.moving_extent
         self.window = Window.around(box, EXTENT / extent if extent > 1.25 * EXTENT else 1, margin=4)
         self.levels = int(np.clip(np.log2(1.3 / self.window.zoom) + 1, 1, _MOST_LEVELS))
@@ -70,7 +71,11 @@ class Scene:
         finest: Float32 = cut(image[None], self._finest.within(reduced), continued=True)[0]
         return finest
 
-    def pyramid(self, view: int) -> Pyramid:
+    def pyramids(self, views: Sequence[int]) -> Iterator[Pyramid]:
+        for first in range(0, len(views), self.workers.count):
+            yield from self.workers.map(self._pyramid, views[first : first + self.workers.count])
+
+    def _pyramid(self, view: int) -> Pyramid:
         images = [self.image(view)]
         while len(images) < self.levels:
             images.insert(0, unpack(images[0][..., None], 2)[0])
@@ -85,10 +90,10 @@ def follow_corners(scene: Scene, path: Sequence[int], length: int, degrees: floa
     points, weights = np.zeros((starts, CORNERS, length, 2)), np.zeros((starts, CORNERS, length))
     travel = np.zeros((starts, CORNERS, 2))  # against the backdrop
     seeds = disc_offsets(0.5 * EXTENT * np.sin(np.radians(min(degrees, 40))) + 3, _WIDE)
-    here, plate = scene.pyramid(path[0]), scene.capture.survey.plate
+    pyramids = scene.pyramids(path)
+    here, plate = next(pyramids), scene.capture.survey.plate
     is_shaky = plate is not None and plate.is_shaky
-    for place, view in enumerate(path[1:]):
-        there = scene.pyramid(view)
+    for place, there in enumerate(pyramids):
         motion = backdrop_motion(here.wide, there.wide) if is_shaky else None
         following = there.narrow[-1].image
         if place < starts:
@@ -100,7 +105,9 @@ def follow_corners(scene: Scene, path: Sequence[int], length: int, degrees: floa
         group, corner = np.nonzero(weights[groups, :, place - groups])
         group, age = groups[group], place - groups[group]
         if len(group):
-            found, trust = _step(here, there, points[group, corner, age], seeds)
+            found, trust = _step(
+                here, there, points[group, corner, age], seeds, scene.workers.count
+            )
             still = moved_by(STILL if motion is None else motion, points[group, corner, age])
             travel[group, corner] += (found - still) * (trust > 0)[:, None]
             points[group, corner, age + 1] = found
@@ -140,11 +147,11 @@ def _corners(image: Float32, following: Float32, levels: int) -> Float64:
 
 
 def _step(
-    here: Pyramid, there: Pyramid, points: Float64, seeds: Float64
+    here: Pyramid, there: Pyramid, points: Float64, seeds: Float64, threads: int
 ) -> tuple[Float64, Float64]:
     """Where the points are there, and how far each can be trusted."""
     scouts = VertexTracker.starting_in(here.wide, points)
-    guesses = scouts.seek([there.wide], points[:, None] + seeds).points
+    guesses = scouts.seek([there.wide], points[:, None] + seeds, threads=threads).points
     for level, (source, target) in enumerate(zip(here.narrow, there.narrow, strict=True)):
         window = Window.whole(here.wide.shape, 1 << level)
         tracker = VertexTracker.starting_in(source, window.to_window(points))

@@ -60,12 +60,12 @@ class NormalEquations:
     """Of one Gauss-Newton step, over the unknowns of every frame."""
 
     def __init__(self, frames: int) -> None:
-        self.hessian = np.zeros((frames, frames, UNKNOWNS, UNKNOWNS))
+        self.hessian = np.zeros((frames * UNKNOWNS, frames * UNKNOWNS))
         self.gradient = np.zeros((frames, UNKNOWNS))
 
     def add(self, frames: Indices, hessians: Float64, gradients: Float64) -> None:
         """For groups of (G, L) frames: (G, L * UNKNOWNS, L * UNKNOWNS) and (G, L * UNKNOWNS)."""
-        groups, length = frames.shape
-        blocks = hessians.reshape(groups, length, UNKNOWNS, length, UNKNOWNS).swapaxes(2, 3)
-        np.add.at(self.hessian, (frames[:, :, None], frames[:, None, :]), blocks)
-        np.add.at(self.gradient, frames, gradients.reshape(groups, length, UNKNOWNS))
+        own = (frames[..., None] * UNKNOWNS + np.arange(UNKNOWNS)).reshape(len(frames), -1)
+        cells = own[:, :, None] * len(self.hessian) + own[:, None, :]
+        np.add.at(self.hessian.ravel(), cells.ravel(), hessians.ravel())
+        np.add.at(self.gradient.ravel(), own.ravel(), gradients.ravel())

@@ -11,7 +11,8 @@ from jetview.capture.plate import Plate, find_plate
 from jetview.errors import InputError
 from jetview.geometry.paths import golden_places
 from jetview.geometry.window import Window
-from jetview.once import built_once, once
+from jetview.once import built_once
+from jetview.parallel import Workers
 from jetview.pictures.filters import blur
 from jetview.pictures.frames import Frame
 from jetview.pictures.layers import OPAQUE, grey, isolate, object_box, unpack
@@ -22,7 +23,7 @@ WORKING_EXTENT = 112  # pixels across the object that the default bank and grid 
 _NATIVE_EXTENT = 144  # up to which pictures are used as they are
 _PROBES, _PROBE_SIDE = 12, 320
 _LEAST_CHANGE = 0.25  # of the greatest; shadows and noise change less
-_KEPT_BYTES = 192 << 20
+_KEPT_BYTES, _DECODED_BYTES = 192 << 20, 96 << 20
 
 
 def check_view_count(count: int, source: object) -> None:
@@ -50,18 +51,26 @@ class Capture:
     def __init__(self, frames: Sequence[Frame], shape: tuple[int, int]) -> None:
         self.frames, self.shape = frames, shape
         self._kept: dict[tuple[int, int], Float32] = {}
+        self._decoded: dict[tuple[int, int], tuple[Array, int]] = {}
+        self._surveys: dict[None, Survey] = {}
         self._plates: dict[int, Plate] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_kept": {}}
+        return self.__dict__ | {"_kept": {}, "_decoded": {}}
 
-    @once
+    @property
     def survey(self) -> Survey:
+        return self._surveys.get(None) or self.take_survey(Workers(1))
+
+    def take_survey(self, workers: Workers) -> Survey:
+        return built_once(self._surveys, None, lambda: self._surveyed(workers))
+
+    def _surveyed(self, workers: Workers) -> Survey:
         count = len(self.frames)
         places = golden_places(_PROBES, count) if count > _PROBES else np.arange(count)
         views = sorted(set(places.tolist()))
         factor = reduction_at_most(max(self.shape) / _PROBE_SIDE)
-        pictures = [self.frames[i].read(factor) for i in views]
+        pictures = workers.map(lambda view: self._read(view, factor), views)
         white = white_level([picture for picture, _ in pictures])
         unpacked = [unpack(picture, factor // done, white) for picture, done in pictures]
         plate, boxes = find_plate(unpacked), []
@@ -100,7 +109,7 @@ class Capture:
         """The object in one view, reduced by a whole factor. Results are shared: do not write."""
         if (kept := self._kept.get((index, factor))) is not None:
             return kept
-        picture, done = self.frames[index].read(factor)
+        picture, done = self._read(index, factor)
         plate, white = self._plate_at(factor), self.survey.white
         layers = self._in_own_colours(self._isolate(index, picture, done, factor, plate, white))
         if keep and layers.nbytes * (len(self._kept) + 1) <= _KEPT_BYTES:
@@ -109,7 +118,7 @@ class Capture:
 
     def whole(self, index: int, factor: int = 1) -> Float32:
         """One view with its backdrop, as layers whose coverage is the picture's own alpha."""
-        picture, done = self.frames[index].read(factor)
+        picture, done = self._read(index, factor)
         return self.unpacked(picture, factor // done)
 
     def unpacked(self, picture: Array, factor: int) -> Float32:
@@ -117,10 +126,20 @@ class Capture:
 
     def masked(self, index: int, factor: int = 1) -> Float32:
         """The colours of `whole` with the coverage of `layers`."""
-        picture, done = self.frames[index].read(factor)
+        picture, done = self._read(index, factor)
         whole, white = self.unpacked(picture, factor // done), self.survey.white
         whole[-1] = self._isolate(index, picture, done, factor, self._plate_at(factor), white)[-1]
         return whole
+
+    def _read(self, index: int, factor: int) -> tuple[Array, int]:
+        """A picture that its decoder reduces takes long for its size, so the first ones are kept."""
+        key = index, math.gcd(factor, 8)
+        if (kept := self._decoded.get(key)) is not None:
+            return kept
+        picture, done = self.frames[index].read(factor)
+        if done > 1 and picture.nbytes * (len(self._decoded) + 1) <= _DECODED_BYTES:
+            self._decoded[key] = picture, done
+        return picture, done
 
     def _in_own_colours(self, layers: Float32) -> Float32:
         """For a grey file among colour ones, or the reverse."""

@@ -57,6 +57,8 @@ def evaluate(
         raise InputError(
             f"{views.source} has too few views: {len(views)}, where a cell needs {_LEAST_VIEWS}"
         )
+    with Workers(threads) as workers:
+        views.prepare(workers)
     working = WorkingViews(views.capture, views.cameras)
     setup = Setup(bank, working.cameras, working.cameras.projection, working.radius, threshold)
     pan = views.calibration.angles.camera_pan(views.pan)

@@ -63,6 +63,8 @@ def build_model(
         if progress:
             progress(stage, _STAGES)
 
+    with Workers(threads) as workers:
+        views.prepare(workers)
     candidates = spread_views(views.cameras.towards, max(_SHAPING_VIEWS, 2 * count))
     if len(candidates) < _LEAST_POSES:
         raise InputError(

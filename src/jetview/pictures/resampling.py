@@ -1,7 +1,5 @@
 """Crops, scales and warps layers."""
 
-import math
-
 import numpy as np
 from PIL import Image
 
@@ -12,26 +10,10 @@ from jetview.geometry.window import Window
 
 def cut(layers: Float32, window: Window, continued: bool = False) -> Float32:
     """What the window shows. Beyond the picture it is black, unless its edges are `continued`."""
-    corner, zoom, (height, width) = window
-    margin = 0 if zoom == 1 and (corner == np.round(corner)).all() else math.ceil(2 / min(zoom, 1))
-    left, top = (np.floor(corner).astype(int) - margin).tolist()
-    size = [math.ceil(side / zoom) + 2 * margin + (margin > 0) for side in window.shape]
-    source = np.zeros((len(layers), *size), np.float32)
-    part = layers[:, max(top, 0) : max(top + size[0], 0), max(left, 0) : max(left + size[1], 0)]
-    y, x = max(-top, 0), max(-left, 0)
-    source[:, y : y + part.shape[1], x : x + part.shape[2]] = part
-    if continued:
-        after = np.array(size) - part.shape[1:] - (y, x)
-        source = np.pad(part, ((0, 0), (y, after[0]), (x, after[1])), "edge")
-    if not margin:
-        return source
-    x0, y0 = corner - (left, top)
-    box = (x0, y0, x0 + width / zoom, y0 + height / zoom)
-    planes = (
-        Image.fromarray(p).resize((width, height), Image.Resampling.BICUBIC, box) for p in source
-    )
-    resized = np.stack([np.asarray(plane) for plane in planes])
-    return resized if continued else _bounded(resized)
+    corner, zoom, shape = window
+    shown = _core.cut(layers, corner.tolist(), zoom, shape, continued)
+    is_crop = zoom == 1 and (corner == np.round(corner)).all()
+    return shown if continued or is_crop else _bounded(shown)
 
 
 def pulled(image: Float32, motion: Float64) -> Float32:

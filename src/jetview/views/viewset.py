@@ -15,7 +15,8 @@ from jetview.calibration.stated import Stated
 from jetview.capture.capture import Capture, check_view_count
 from jetview.errors import InputError
 from jetview.geometry.camera import Camera, angle_between, rotation_from_angles
-from jetview.once import once
+from jetview.once import built_once
+from jetview.parallel import Workers
 from jetview.pictures.frames import ArrayFrame, FileFrame, Frame
 from jetview.pictures.layers import as_picture
 
@@ -56,6 +57,7 @@ class ViewSet:
         self.shape, self.source, self.layout = shape, source, layout
         self.stated, self._other_files = stated, other_files
         self._whole: tuple[ViewSet, Indices] | None = None
+        self._prepared: dict[None, Calibration] = {}
 
     @classmethod
     def from_arrays(
@@ -101,12 +103,21 @@ class ViewSet:
             stated = Stated.from_cameras(around_the_object(given, shape))
         return cls(frames, shape, stated, "the arrays", "arrays")
 
-    @once
+    @property
     def calibration(self) -> Calibration:
-        if self._whole is None:
-            return calibrate(self.capture, self.stated, self.source)
-        whole, chosen = self._whole
-        return whole.calibration.subset(chosen)
+        return self._prepared.get(None) or self.prepare(Workers(1))
+
+    def prepare(self, workers: Workers) -> Calibration:
+        """Lets a job's threads share the first look at the pictures and the fit of the cameras."""
+        return built_once(self._prepared, None, lambda: self._calibrate(workers))
+
+    def _calibrate(self, workers: Workers) -> Calibration:
+        if self._whole is not None:
+            whole, chosen = self._whole
+            return whole.prepare(workers).subset(chosen)
+        if workers.count > 1:
+            self.capture.take_survey(workers)
+        return calibrate(self.capture, self.stated, self.source, workers)
 
     @property
     def cameras(self) -> Camera:
