@@ -80,7 +80,7 @@ def benchmark(captures, scratch, objects, build):
     cores, job = thread_count(), ["--build"] if build else []
     many = linked(captures, scratch / "many", objects)
     few = linked(captures, scratch / "few", max(1, objects // 4))
-    # Fills numba's cache and the system's file cache, so that the first run is not the slowest.
+    # Fills the kernels' cache and the system's file cache, so that the first run is not the slowest.
     measure(linked(captures, scratch / "warm", len(captures)), scratch / "warmed", *job)
     runs = {
         "one_core": measure(many, scratch / "one", *job, "--threads", 1),

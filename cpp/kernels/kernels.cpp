@@ -82,6 +82,7 @@ extern const Kernels JV_ISA = {
     measure_residues,
     best_place,
     scale_plane,
+    fuse_depths,
     vote_on_lattice,
 };
 }  // namespace jv

@@ -270,9 +270,9 @@ struct AxisWeights {  // output i is a weighted sum of `taps` inputs from first[
 
 constexpr int kLatticeSide = 4, kLatticePoints = kLatticeSide * kLatticeSide * kLatticeSide;
 
-struct Silhouette {
+struct ViewMap {           // a value for each pixel of a view
   const float* to_screen;  // 4 x 4
-  const float* distances;  // from the outline, in world units; at least 2 x 2
+  const float* values;     // at least 2 x 2
   int height, width;
   float pixel;  // in world units
 };
@@ -400,7 +400,9 @@ struct Kernels {
   Vote (*best_place)(const int16_t* maps, const VoteTerm*, Size terms, Size count);
   void (*scale_plane)(const float* plane, Size stride, const AxisWeights& down,
                       const AxisWeights& across, float* out);
-  void (*vote_on_lattice)(const Silhouette* const* views, int count, int votes, const float* corner,
+  void (*fuse_depths)(const ViewMap* maps, int count, float band, const float* start, float step,
+                      int points, float* distances);
+  void (*vote_on_lattice)(const ViewMap* const* views, int count, int votes, const float* corner,
                           float step, float* verdicts, float* distances);
 };
 

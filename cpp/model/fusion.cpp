@@ -1,33 +1,12 @@
 // Combines depth maps with the hull.
 #include "model/shape.h"
+#include "runtime/dispatch.h"
 #include "runtime/parallel.h"
 
 namespace jv {
 namespace {
 
 constexpr float kBenefitOfDoubt = 0.3f;  // voxels by which the hull wins against noisy depths
-
-// The mean distance in front of the surfaces that the views see near `world`; -band if none does.
-float fused_distance(const std::vector<Map<float>>& depths, float band, Point world) {
-  float total = 0, sum = 0;
-  for (const Map<float>& map : depths) {
-    const Point at = map.screen.to_screen(world);
-    if (!(at.x >= 0 && at.y >= 0 && at.x < map.width - 1 && at.y < map.height - 1)) continue;
-    const float* corner = map.values + Size(at.y) * map.width + int(at.x);
-    if (corner[0] - at.z < -2 * band) continue;
-    const auto [low, high] =
-        std::minmax({corner[0], corner[1], corner[map.width], corner[map.width + 1]});
-    const float slope = (high - low) / band;
-    if (!(slope < 1.5f)) continue;
-    const float ahead = map.between(at.x, at.y) - at.z;
-    // Behind a surface a view knows less and less, and so it does where it sees one edge-on.
-    const float weight = confine(2 + ahead / band, 0, 1) / (1 + 2 * slope * slope);
-    sum += weight * std::clamp(ahead, -band, band), total += weight;
-  }
-  // What few views have seen stays solid, which outvotes a few wrong depths.
-  const float doubt = std::max(1 + 0.04f * depths.size() - 0.5f * total, 0.0f);
-  return (sum - band * doubt) / (total + doubt);
-}
 
 void restore_around(Point centre, float amount, const Volume& hull, const Volume& volume) {
   constexpr int kRadius = 4;
@@ -75,14 +54,22 @@ void hollow(const std::vector<Map<float>>& depths, float band, const Volume& vol
   const Size strides[] = {1, volume.size[0], volume.index(0, 0, 1)},
              count = volume.index(0, 0, volume.size[2]);
   std::vector<float> gain(count), spare(count);
+  const std::vector<ViewMap> maps = for_kernels(depths);
+  const auto is_near_solid = [&](float value) { return value < 1.5f * volume.pitch; };
   parallel_for(volume.size[2], threads, [&](Size z) {
     for (int y = 0; y < volume.size[1]; ++y) {
-      for (int x = 0; x < volume.size[0]; ++x) {
-        const Size i = volume.index(x, y, int(z));
-        const float value = std::max(volume.values[i], -band);
-        if (value >= 1.5f * volume.pitch) continue;
-        const float fused = fused_distance(depths, band, volume.position(x, y, z));
-        gain[i] = std::max(fused - value - kBenefitOfDoubt * volume.pitch, 0.0f);
+      const float* row = volume.values + volume.index(0, y, int(z));
+      int left = 0, right = volume.size[0];
+      while (left < right && !is_near_solid(row[left])) ++left;
+      while (left < right && !is_near_solid(row[right - 1])) --right;
+      const Point start = volume.position(left, y, z);
+      const float corner[] = {start.x, start.y, start.z};
+      float* gains = gain.data() + (row - volume.values);
+      kernels().fuse_depths(maps.data(), int(maps.size()), band, corner, volume.pitch, right - left,
+                            gains + left);
+      for (int x = left; x < right; ++x) {
+        const float more = gains[x] - std::max(row[x], -band) - kBenefitOfDoubt * volume.pitch;
+        gains[x] = is_near_solid(row[x]) ? std::max(more, 0.0f) : 0;
       }
     }
   });

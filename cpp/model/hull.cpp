@@ -6,7 +6,7 @@
 namespace jv {
 namespace {
 
-using Views = std::vector<const Silhouette*>;
+using Views = std::vector<const ViewMap*>;
 using Cell = std::array<int, 3>;
 
 void fill_cube(const Volume& volume, Cell corner, int side, float value) {
@@ -77,13 +77,9 @@ void outline_distance(const float* coverage, int height, int width, float unit, 
 void carve(const std::vector<Map<float>>& silhouettes, int votes, const Volume& volume,
            int threads) {
   constexpr int kCube = kLatticeSide * kLatticeSide, kTask = kLatticeSide * kCube;
-  std::vector<Silhouette> plain;
-  for (const auto& [screen, values, height, width] : silhouettes) {
-    const float pixel = length(screen.to_world({1, 0, 0}) - screen.to_world({0, 0, 0}));
-    plain.push_back({&screen.to_screen.m[0][0], values, height, width, pixel});
-  }
+  const std::vector<ViewMap> plain = for_kernels(silhouettes);
   Views views;
-  for (const Silhouette& view : plain) views.push_back(&view);
+  for (const ViewMap& view : plain) views.push_back(&view);
   const auto tasks = [&](int axis) { return (volume.size[axis] + kTask - 1) / kTask; };
   parallel_for(tasks(0) * tasks(1) * tasks(2), threads, [&](Size i) {
     const Cell corner = {int(i % tasks(0)) * kTask, int(i / tasks(0) % tasks(1)) * kTask,

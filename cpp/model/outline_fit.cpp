@@ -19,8 +19,7 @@ void add_view(const Renderer& renderer, const Map<float>& silhouette, float pixe
   std::vector<float> maps(3 * area);
   const Screen& screen = silhouette.screen;
   renderer.draw(screen, {}, 1, {height, width, nullptr, 1, false, nullptr, 0, maps.data()}, 1);
-  const float unit = length(screen.to_world({1, 0, 0}) - screen.to_world({0, 0, 0}));
-  outline_distance(maps.data() + area, height, width, unit, maps.data());
+  outline_distance(maps.data() + area, height, width, screen.pixel(), maps.data());
   for (size_t i = 0; i < pulls.size(); ++i) {
     const float facing = dot(renderer.normals()[i], screen.axis(3));
     if (std::abs(facing) > 0.4f) continue;

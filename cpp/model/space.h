@@ -47,6 +47,7 @@ inline Transform operator*(const Transform& a, const Transform& b) {
 struct Screen {
   Transform to_screen, to_world;
   Transform axes;  // rows: right, down, forwards, and the direction towards the camera
+  float pixel() const { return length(to_world({1, 0, 0}) - to_world({0, 0, 0})); }
   Point axis(int row) const { return {axes.m[row][0], axes.m[row][1], axes.m[row][2]}; }
 };
 
@@ -66,6 +67,14 @@ template <class T> struct Map {
   int height, width;
   T between(float x, float y) const { return bilinear(values, height, width, x, y); }
 };
+
+// The results point into `maps`.
+inline std::vector<ViewMap> for_kernels(const std::vector<Map<float>>& maps) {
+  std::vector<ViewMap> plain;
+  for (const auto& [screen, values, height, width] : maps)
+    plain.push_back({&screen.to_screen.m[0][0], values, height, width, screen.pixel()});
+  return plain;
+}
 
 // Signed distances in world units, negative inside, on a regular grid of at least 2 x 2 x 2.
 struct Volume {

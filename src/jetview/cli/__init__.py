@@ -58,7 +58,7 @@ def main() -> NoReturn:
         os.environ.setdefault(variable, "1")
     # Kernels are short, so a thread that returns from one should not wait long for the GIL.
     sys.setswitchinterval(1e-4)
-    gc.set_threshold(200_000)  # importing numba makes many objects and no garbage
+    gc.set_threshold(200_000)  # importing and compiling make many objects and no garbage
     warnings.filterwarnings("ignore", module="PIL")  # jetview has its own limit on pictures
     warnings.showwarning = lambda message, *_: print(
         f"jetview: warning: {message}", file=sys.stderr
