@@ -43,6 +43,7 @@ namespace {
 #include "kernels/plane_sampling.h"
 #include "kernels/subsets.h"
 #include "kernels/voting.h"
+#include "kernels/sighting.h"
 // clang-format on
 }  // namespace
 
@@ -83,6 +84,8 @@ extern const Kernels JV_ISA = {
     best_place,
     scale_plane,
     fuse_depths,
+    pool_edges,
+    best_view,
     vote_on_lattice,
 };
 }  // namespace jv

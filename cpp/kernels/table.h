@@ -268,6 +268,12 @@ struct AxisWeights {  // output i is a weighted sum of `taps` inputs from first[
   const float* weights;
 };
 
+constexpr int kEdgeDirections = 16;  // in half a turn
+
+struct BestView {
+  int32_t score, view, roll;
+};
+
 constexpr int kLatticeSide = 4, kLatticePoints = kLatticeSide * kLatticeSide * kLatticeSide;
 
 struct ViewMap {           // a value for each pixel of a view
@@ -402,6 +408,9 @@ struct Kernels {
                       const AxisWeights& across, float* out);
   void (*fuse_depths)(const ViewMap* maps, int count, float band, const float* start, float step,
                       int points, float* distances);
+  void (*pool_edges)(const Layers& planes, int cell, int rim, float faint, float* out);
+  BestView (*best_view)(const int16_t* rings, const uint16_t* offsets, int views, int terms,
+                        int rolls, const int16_t* view_bonus, const int16_t* roll_bonus);
   void (*vote_on_lattice)(const ViewMap* const* views, int count, int votes, const float* corner,
                           float step, float* verdicts, float* distances);
 };

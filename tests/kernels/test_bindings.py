@@ -1,6 +1,7 @@
 """No call into the extension may corrupt memory. CI runs these under the sanitizers."""
 
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
 from PIL import Image
-from scipy.ndimage import correlate1d
+from scipy.ndimage import correlate1d, sobel
 
 import jetview as jv
 from jetview import _core
@@ -72,6 +73,47 @@ def test_any_cut_equals_pillows(sides, corner, zoom, continued):
     box = (x, y, x + shape[1] / zoom, y + shape[0] / zoom)
     ours = _core.cut(plane[None], (x - margin, y - margin), zoom, shape, continued)[0]
     np.testing.assert_allclose(ours, padded.resize(shape[::-1], Image.BICUBIC, box), atol=3e-4)
+
+
+@given(SEEDS, st.integers(1, 20), st.integers(1, 20), st.integers(1, 4), st.integers(0, 2))
+def test_pooled_edges_match_their_definition(seed, height, width, cell, rim):
+    planes = np.random.default_rng(seed).random((2, height, width), np.float32)
+    dx, dy = (np.array([sobel(own, axis, mode="nearest") / 8 for own in planes]) for axis in (1, 0))
+    doubled = ((dx + 1j * dy) ** 2).sum(0)
+    doubled[:, [0, -1]] = 0
+    fits = (doubled / (abs(doubled) + 0.01))[..., None] * np.exp(-2j * np.pi * np.arange(16) / 16)
+    pooled = _core.pool_edges(planes, cell, rim, 0.1)
+    assert pooled.shape == (height // cell, width // cell, 16)
+    for y, x in np.ndindex(pooled.shape[:2]):
+        rows, columns = (slice(max(i * cell - rim, 0), (i + 1) * cell + rim) for i in (y, x))
+        expected = fits[rows, columns].real.max((0, 1), initial=0) ** 2
+        np.testing.assert_allclose(pooled[y, x], expected, atol=1e-4)
+
+
+@given(SEEDS, st.sampled_from([32, 64]), st.integers(-9, 20), st.integers(-9, 20))
+def test_the_best_view_is_the_best_sum(seed, angles, x, y):
+    random = np.random.default_rng(seed)
+    edges, shades, levels = (
+        random.integers(0, 200, s, np.uint8) for s in ((9, 11, 16), (9, 11, 2), (5, 3))
+    )
+    colours = random.integers(0, 5, (9, 11), np.uint16)
+    channel, ring, angle = (random.integers(0, n, (7, 10, 1)) for n in (13, 4, angles))
+    by_view, by_roll = (random.integers(0, 50, n, np.int16) for n in (7, angles))
+    turned = (angle + np.arange(angles)) % angles
+    place = (ring + 1) * np.exp(2j * np.pi * turned / angles)
+    at = (
+        np.rint(place.imag + y).astype(int).clip(0, 8),
+        np.rint(place.real + x).astype(int).clip(0, 10),
+    )
+    picked = np.where(channel < 8, (32 * turned // angles + 2 * channel) % 16, channel + 8)
+    sums = np.dstack([edges, shades, levels[colours]]).astype(int)[*at, picked].sum(1)
+    sums += by_view[:, None] + by_roll
+    offsets = ((channel * 4 + ring) * 2 * angles + angle)[..., 0].astype(np.uint16)
+    search = partial(_core.best_views, edges, shades, colours, levels, np.array([[x, y]]))
+    ((score, view, roll),) = search(offsets, by_view, by_roll, 4)
+    assert score == sums[view, roll] == sums.max()
+    with pytest.raises(ValueError, match="beyond"):
+        search(offsets + 13 * 4 * 2 * angles, by_view, by_roll, 4)
 
 
 @given(SEEDS, st.integers(1, 30), points(21))

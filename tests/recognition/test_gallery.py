@@ -1,5 +1,6 @@
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from pictures import texture
 from PIL import Image
 
 import jetview as jv
+from jetview.geometry.camera import wrap_degrees
 
 TOYS = {f"toy {seed}": jv.Toy(seed) for seed in (11, 12, 13)}
 POSES = [(13.7, 4.2), (101.3, 31.9), (222.2, 57.5), (304.9, 12.1)]
@@ -71,12 +73,71 @@ def test_scaled_hidden_and_on_clutter(isa, gallery, seed, size):
     assert match.agreeing[hidden].mean() < 0.2 < 0.7 < match.agreeing[~hidden].mean()
 
 
+@pytest.mark.parametrize("roll", [10, -37, 90, 180])
+def test_any_roll_and_the_whole_camera(gallery, roll):
+    toy, pose = TOYS["toy 12"], POSES[1]
+    truth = jv.Camera.from_angles(*pose, (128, 128), roll)
+    truth = replace(toy.camera(*pose), rotation=truth.rotation).resampled(1.3, [-9, -20])
+    image = toy.render(truth, (210, 190))
+    upright = Image.fromarray(picture(toy, *pose)).rotate(roll, Image.BICUBIC, expand=True)
+    for match in map(gallery.recognize, (np.asarray(upright), image)):
+        assert_found(match, "toy 12", pose, 1)
+        assert abs(wrap_degrees(match.roll - roll)) < 1
+    corners = 25 * np.eye(3)
+    assert match.camera.project(corners) == pytest.approx(truth.project(corners), abs=0.7)
+
+
+def test_a_roll_on_clutter(gallery):
+    match = gallery.recognize(np.rot90(on_clutter(TOYS["toy 11"], *POSES[1], 128, 2)))
+    assert_found(match, "toy 11", POSES[1], 2)
+    assert match.roll == pytest.approx(90, abs=2)
+
+
+def test_every_object_in_a_picture(gallery, command, tmp_path):
+    scene, wanted = np.dstack([texture((300, 420), channel) for channel in range(3)]), []
+    for name, pose, (x, y) in zip(
+        ["toy 11", "toy 13", "toy 11"], POSES, [(5, 9), (150, 160), (280, 20)], strict=False
+    ):
+        own, window = picture(TOYS[name], *pose, alpha=True) / 255, scene[y : y + 128, x : x + 128]
+        window += own[..., 3:] * (own[..., :3] - window)
+        wanted.append((name, round(pose[0] / 10), (x + 64) // 140))
+    found = [
+        (m.name, round(m.pan / 10), (m.box[0] + m.box[2]) // 280)
+        for m in gallery.recognize_all(scene)
+    ]
+    assert sorted(found) == sorted(wanted) and gallery.recognize_all(texture((90, 90))) == []
+    Image.fromarray(np.uint8(255 * scene)).save(query := tmp_path / "scene.png")
+    gallery.save(saved := tmp_path / "shelf.jvg")
+    options = "--gallery", saved, "--all", "--json", "--figure", tmp_path / "all.png"
+    objects = json.loads(command("recognize", query, *options).out)["objects"]
+    assert len(objects) == 3 and np.shape(objects[0]["projection"]) == (3, 4)
+
+
+def test_colours_are_told_apart_under_any_white_balance():
+    toy, colourings = jv.Toy(11), {"own": [0, 1, 2], "other": [2, 0, 1]}
+    views = toy.views(36, 1)
+    models = {
+        name: jv.build_model(
+            jv.load_views([v.image[..., order] for v in views], cameras=views.cameras), 12
+        )
+        for name, order in colourings.items()
+    }
+    both, one = jv.Gallery(models), jv.Gallery({"own": models["own"]})
+    for gains in ([1, 1, 1], [1, 0.85, 0.68], [0.7, 0.85, 1]):
+        for name, order in colourings.items():
+            image = np.uint8(picture(toy, 47, 0)[..., order] * gains)
+            assert both.recognize(image).name == name
+            assert one.recognize(image).name == ("own" if name == "own" else None)
+    assert one.recognize(jv.to_grey(picture(toy, 47, 0))).name == "own"
+
+
 def test_strangers_clutter_and_blanks_are_unknown(gallery):
     stranger = jv.Toy(14)  # the same build of animal, with other proportions and markings
     images = [picture(stranger, *pose) for pose in POSES] + [on_clutter(stranger, 40, 20, 128, 0)]
     for image in [
         *images,
         texture((128, 128)),
+        *(np.hypot(*(np.indices((128, 128)).T - 64).T / [[[a]], [[55]]]) < 1 for a in (25, 40)),
         np.zeros((128, 128)),
         np.ones((1, 1)),
         texture((9, 300)),
@@ -127,7 +188,7 @@ def test_coil_with_four_views(data):
         for name, views in sets.items()
         for file in views.names[1::5]
     ]
-    assert np.mean(right) >= 0.9
+    assert np.mean(right) >= 0.95
 
 
 def test_captures_beside_a_model_are_in_the_gallery(tmp_path):

@@ -19,6 +19,7 @@ _COMMANDS = {
     "build": "build a model that shows any view of a capture",
     "render": "write one view of a model, or a spin",
     "view": "turn a model in the browser",
+    "gallery": "save a gallery, which then starts at once",
     "recognize": "find a gallery's objects and their poses in pictures",
     "batch": "evaluate or build every object of a collection",
     "bench": "time the native backend against the NumPy one",

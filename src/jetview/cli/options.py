@@ -101,6 +101,13 @@ def bank_of(options: argparse.Namespace) -> "jv.GaborBank":
     return jv.GaborBank(**picked(options, "backend tolerance"))
 
 
+def chosen_bank(options: argparse.Namespace) -> "jv.GaborBank | None":
+    """None for the default, so that a saved gallery keeps its own."""
+    from jetview.kernels.bank import job_bank
+
+    return None if (bank := bank_of(options)) == job_bank(None) else bank
+
+
 def views_of(options: argparse.Namespace) -> "jv.ViewSet":
     return jv.load_views(options.path, options.object, **layout_of(options))
 

@@ -160,6 +160,10 @@ class Model:
             maps[0, np.isinf(maps[0]) & (layers[-1] > 0)] = 0
         return layers
 
+    def forget(self) -> None:
+        """Frees the samples that drawing has decoded."""
+        self._painter.cache_clear()
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the whole file or nothing. A file of the capture is never replaced."""
         target = Path(path)
@@ -197,7 +201,7 @@ def _painter_for(contents: Contents, zoom: float, in_srgb: bool) -> Painter:
 
 def load_model(path: str | os.PathLike[str]) -> Model:
     """Reads a `.jv` file. It holds only pictures and numbers, so loading never runs code."""
-    model = Model(storage.read(Path(path)))
+    model = Model(storage.read(Path(path), path))
     try:
         model.render(
             *model.contents.orbit.nearest_covered(0, 0), zoom=min(1, 256 / max(model.shape))

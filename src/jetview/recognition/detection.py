@@ -1,183 +1,211 @@
-"""Finds where known views may lie in a cluttered picture, at several scales.
+"""Finds where an object's views may lie in a cluttered picture, at any size and roll.
 
-Each view is a graph whose jets, and colours, have been replaced by the nearest of a few typical
-ones. One map of evidence per typical value then serves all views, and sliding a graph over the
-picture is a sum of shifted maps.
+Coarse templates are tried where the object's colours gather, or everywhere if that takes little time.
+Fine ones then choose the view, place, size and roll of the best.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from jetview.arrays import Bytes, Float32, Float64
+from jetview import _core
+from jetview.arrays import Array, Bools, Bytes, Float32, Float64
+from jetview.geometry.camera import wrap_degrees
 from jetview.geometry.window import Window
-from jetview.graphs.sliding import Templates
-from jetview.kernels.bank import GaborBank
-from jetview.pictures.layers import object_box
 from jetview.pictures.resampling import cut
-from jetview.recognition.features import cell_means, opponent, pooled
+from jetview.recognition.cells import BUSY_LEVELS, COLOUR_BINS, FAINT, LEVELS, Cells, cells_of
+from jetview.recognition.templates import COARSE, FINE, PALETTE, Grain, calm_share
 
-# How much a true match may differ: in its unit vector of orientations, in the logarithm of its
-# brightness, and in its hue.
-_EDGE_SPREAD, _BRIGHTNESS_SPREAD, _HUE_SPREAD = 0.35, 0.4, 0.16
-_FAINT = 0.04  # an edge weaker than this has no clear orientation
-_COLOUR_WEIGHT = 0.7
-_CELL, _MOST_VERTICES, _LARGEST = 4, 240, 60
-_EDGE_CODES, _COLOUR_CODES = 96, 64
-_OVERHANG = 4  # cells by which a view may reach out of the picture
-_SIZES = np.geomspace(0.7, 1.4, 7)
-_NEUTRAL, _LEVELS_PER_NAT = 40, 25  # of the maps; all vertices of a view must sum within 16 bits
+_SIZE_STEP = 2**0.25
+_SMALLEST = 0.68  # of a view's size in the capture
+# Of the picture's longer side: the least radius that is ever sought, and one that always is.
+_LEAST_RADIUS, _SOUGHT_RADIUS = 1 / 40, 1 / 10
+_FEWEST_PIXELS = 12  # of a radius
+_TRIES, _FEWEST_PLACES = 1_300_000, 250  # of a view at a place; for each object
+_LAYOUT_COST = 60  # of laying out one place, in tries
+# Strength that is lost for a factor of e: in a view's fullness; in size, below the capture's and
+# below the radius at which detail shows. And that which an upright view gains.
+_THIN, _SMALLER, _COARSER, _DETAILED_RADIUS, _UPRIGHT = 0.03, 0.1, 0.04, 40, 0.015
+# Beside an edge: the weight of a colour that is there, of one that is not, and of one on busy ground.
+_INSIDE, _OUTSIDE, _ON_BUSY = 1.5, 0.6, 0.4
+_UNSEEN = (LEVELS * np.repeat([0.35 * _INSIDE, 0.35 * _INSIDE, 0.6 * _OUTSIDE], PALETTE)).astype(
+    "u1"
+)
+_RAREST = 0.05  # the share of a picture below which a colour is no more telling
+_SURROUNDINGS = 0.5  # how much an object's colours around a place speak against it
+_FINE_REACH, _FINE_STEP = 3, 1.1  # in fine cells, and in size
 
 
-class Pattern(NamedTuple):
-    cells: Bytes  # (N, 2): row and column
-    edges: Float32  # (N, features)
-    colours: Float32  # (N, 3)
-    inner: Float32  # (N,): how much of the cell the object covers
-    corner: Float64  # of its first cell in the view, in pixel edges
+class Looks(NamedTuple):
+    """How one object is sought."""
+
+    palette: Float32  # (PALETTE, 3); its hues are NaN if the object is known only in grey
+    radius: float  # of its small views, in the capture's pixels
+    fullness: Float32  # (views,)
+    is_key: Bools  # (views,): those that are enough for the coarse search
+    coarse: Array  # (views, terms)
+    fine: Array
 
 
 class Sighting(NamedTuple):
+    strength: float
+    subject: int
     view: int
-    size: float  # relative to the view
-    corner: Float64  # where the view's own (0, 0) corner falls, in pixel edges
+    disc: Float64  # the x, y and radius of the view's own, in the picture
+    roll: float  # degrees, anticlockwise as seen
 
-
-def _edges(channels: Float32, bank: GaborBank) -> Float32:
-    """(rows, columns, features): which orientations stand out, whatever the contrast."""
-    fine = replace(bank, scales=min(bank.scales, 2), k_max=bank.k_max * bank.ratio)
-    cells = np.sqrt(sum(pooled(channel, fine, _CELL, "reflect") ** 2 for channel in channels))
-    roots = np.sqrt(cells / max(float(channels[0].mean()), 1e-9)).reshape(
-        *cells.shape[:2], -1, bank.orientations
-    )
-    contrast = (roots - roots.mean(3, keepdims=True)).reshape(cells.shape)
-    edges: Float32 = (
-        contrast / np.sqrt(np.vecdot(contrast, contrast) + _FAINT**2)[..., None] / _EDGE_SPREAD
-    )
-    return edges
-
-
-def _colours(channels: Float32) -> Float32:
-    """(rows, columns, 3): brightness and hue, in units of how much other light would change them."""
-    means = cell_means(channels.transpose(1, 2, 0), _CELL)
-    level = np.maximum(means[..., :1], 0) + 0.05
-    colours = np.zeros((*level.shape[:2], 3), np.float32)
-    colours[..., :1], colours[..., 1 : len(channels)] = (
-        np.log(level) / _BRIGHTNESS_SPREAD,
-        means[..., 1:] / level / _HUE_SPREAD,
-    )
-    return colours
-
-
-def pattern_of(layers: Float32, bank: GaborBank) -> Pattern:
-    box = object_box(layers[-1])
-    corner = box[0] - _CELL
-    size = np.minimum(np.ceil((box[1] - corner) / _CELL).astype(int) + 1, _LARGEST)
-    layers = cut(layers, Window(corner, 1, (_CELL * size[1], _CELL * size[0])))
-    channels, covered = opponent(layers), cell_means(layers[-1, :, :, None], _CELL)[..., 0]
-    colours = _colours(channels)
-    # On a backdrop nearer to the object than black is, the outline does not drown all else.
-    channels[0] += (1 - layers[-1]) * np.float32(0.35 * channels[0].sum() / layers[-1].sum())
-    cells = np.argwhere(covered >= min(0.3, covered.max()))
-    where = tuple(cells.T)
-    return Pattern(
-        cells.astype(np.uint8),
-        _edges(channels, bank)[where],
-        colours[where],
-        covered[where],
-        corner,
-    )
-
-
-def _squared_distances(a: Float32, b: Float32) -> Float32:
-    distances: Float32 = np.vecdot(a, a)[:, None] - 2 * a @ b.T + np.vecdot(b, b)
-    return distances
-
-
-def _typical(values: Float32, count: int) -> Float32:
-    """By k-means."""
-    values = values[np.random.default_rng(0).permutation(len(values))[:10000]]
-    codes = values[:count]
-    for _ in range(6):
-        members = (
-            _squared_distances(codes, values).argmin(0) == np.arange(len(codes))[:, None]
-        ).astype(np.float32)
-        codes = (members @ values + 1e-3 * codes) / (
-            members.sum(1, keepdims=True) + np.float32(1e-3)
+    def repeats(self, other: "Sighting") -> bool:
+        turn, apart = (
+            abs(wrap_degrees(self.roll - other.roll)),
+            np.abs(self.disc - other.disc).max(),
         )
-    return codes
+        return bool(self.view == other.view and turn < 20 and apart < 0.25 * self.disc[2])
 
 
-def _evidence(codes: Float32, values: Float32) -> Float32:
-    """(codes, cells): the log of how much more like each code a cell is than the picture's average."""
-    likeness = np.exp(-0.5 * _squared_distances(codes, values.reshape(-1, values.shape[-1])))
-    # The floor bounds what a hidden vertex costs.
-    evidence: Float32 = np.log(0.5 + 0.5 * likeness / (likeness.mean(1, keepdims=True) + 0.02))
-    return evidence
+class Search:
+    """Of one picture, given as opponent channels. `zoom` leads from the user's pixels to these."""
 
+    def __init__(self, channels: Float32, zoom: float, looks: Sequence[Looks]) -> None:
+        self._octaves, self._zoom, self._looks = [channels], zoom, looks
+        self._faint = FAINT * max(float(channels[0].mean()), 0.1)
+        self._levels: dict[int, Cells] = {}
+        self._tables: dict[int, Bytes] = {}
+        finest = self._level(min(self._sizes(own)[0] for own in looks))
+        counts = np.bincount(finest.colours.ravel() // BUSY_LEVELS, None, len(COLOUR_BINS) + 1)[:-1]
+        self._shares = (counts / max(counts.sum(), 1)).astype(np.float32)
 
-class Detector:
-    def __init__(self, patterns: Sequence[Pattern], bank: GaborBank) -> None:
-        some = patterns[:: 1 + len(patterns) // 400]
-        self._bank, self._corners = bank, np.array([pattern.corner for pattern in patterns])
-        self._edge_codes = _typical(np.concatenate([p.edges for p in some]), _EDGE_CODES)
-        self._colour_codes = _typical(
-            np.concatenate([p.colours[p.inner >= min(0.9, p.inner.max())] for p in some]),
-            _COLOUR_CODES,
+    def sightings(self, subject: int, most: int) -> list[Sighting]:
+        """By the coarse templates, best first, and no two at one place."""
+        looks, calm = self._looks[subject], calm_share(self._looks[subject].coarse, COARSE)
+        columns = self._table(subject).T
+        anywhere, where_calm = (
+            np.maximum.reduce(list(columns[i : i + PALETTE])) for i in (0, PALETTE)
         )
-        self._is_grey = not self._colour_codes[:, 1:].any()
-        coded = [self._coded(pattern) for pattern in patterns]
-        self._counts = np.array([len(rows) for rows, _ in coded])
-        terms = np.pad(
-            np.concatenate([rows for rows, _ in coded]), ((0, 0), (0, 1)), constant_values=1
-        )
-        self._templates = Templates(terms.astype(np.int32), self._counts)
-        self._shares = np.array([share for _, share in coded])
+        likeness = np.float32(1 - calm) * anywhere + np.float32(calm) * where_calm
+        levels = [self._level(size) for size in self._sizes(looks)]
+        promise = [_promise(likeness[cells.colours]).ravel() for cells in levels]
+        room = _TRIES // (len(self._looks) * (int(looks.is_key.sum()) + _LAYOUT_COST))
+        every = np.concatenate(promise)
+        rank = max(len(every) - max(room, _FEWEST_PLACES), 0)
+        least, found = np.partition(every, rank)[rank], []
+        for cells, own in zip(levels, promise, strict=True):
+            if len(chosen := np.flatnonzero(own >= least)[: len(every) - rank]):
+                places = np.column_stack(np.divmod(chosen, cells.window.shape[1])[::-1])
+                found.append(self._tried(subject, cells, places, COARSE))
+        rows, best = np.concatenate(found), list[Sighting]()
+        while len(rows) and len(best) < most:
+            best.append(first := _best_of(rows, subject))
+            apart = np.hypot(*(rows[:, 3:5] - first.disc[:2]).T) / first.disc[2]
+            rows = rows[(apart > 0.35) | (abs(np.log(rows[:, 5] / first.disc[2])) > 0.26)]
+        return best
 
-    def _coded(self, pattern: Pattern) -> tuple[Bytes, float]:
-        """Rows of code, row and column, and the share of all the view's that they are."""
-        edge = _squared_distances(pattern.edges, self._edge_codes).argmin(1)
-        colour = len(self._edge_codes) + _squared_distances(
-            pattern.colours, self._colour_codes
-        ).argmin(1)
-        # Colour changes slowly, so every second cell says enough.
-        plain = (pattern.inner > 0.9) & (pattern.cells.sum(1) % 2 == 0)
-        rows = np.vstack(
-            [
-                np.column_stack([edge, pattern.cells]),
-                np.column_stack([colour, pattern.cells])[plain],
-            ]
-        )
-        kept = np.random.default_rng(0).permutation(len(rows))[:_MOST_VERTICES]
-        return rows[np.sort(kept)].astype(np.uint8), len(kept) / len(rows)
+    def refined(self, sighting: Sighting) -> Sighting:
+        """Its place first, and then its size for as long as that helps."""
+        best = self._near(sighting, 1, _FINE_REACH)
+        for factor in (_FINE_STEP, 1 / _FINE_STEP):
+            start = best
+            for _ in range(2):
+                if (other := self._near(best, factor, 1)).strength <= best.strength:
+                    break
+                best = other
+            if best is not start:
+                break
+        return best
 
-    def find(self, layers: Float32, most: int) -> list[Sighting]:
-        """The strongest, best first: at most one for each view."""
-        levels = [self._slide(layers, size) for size in _SIZES]
-        strengths = np.array([strength for strength, _ in levels])
-        views = np.argsort(-strengths.max(0))[:most]
-        return [
-            Sighting(view, _SIZES[level], levels[level][1][view])
-            for view, level in zip(views.tolist(), strengths.argmax(0)[views].tolist(), strict=True)
-        ]
+    def _near(self, sighting: Sighting, factor: float, reach: int) -> Sighting:
+        half, zoom = FINE.rings + reach, FINE.radius / (factor * sighting.disc[2])
+        steps = np.indices((2 * reach + 1,) * 2).reshape(2, -1).T - reach
+        window = Window(sighting.disc[:2] + 0.5 - (half + 0.5) / zoom, zoom, (2 * half + 1,) * 2)
+        places = half + steps[np.hypot(*steps.T) < reach * 0.95 + 0.1]
+        rows = self._tried(sighting.subject, self._cells(window, FINE), places, FINE)
+        return _best_of(rows, sighting.subject)
 
-    def _slide(self, layers: Float32, size: float) -> tuple[Float64, Float64]:
-        """Each view's best strength at this size, and its corner."""
-        window = Window.whole(layers.shape[1:], 1 / size)
-        if min(window.shape) < 2 * _CELL:
-            return np.full(len(self._counts), -np.inf), self._corners
-        channels = opponent(cut(layers, window))[: 1 if self._is_grey else 3]
-        colours, known = _colours(channels), slice(1 if len(channels) == 1 else 3)
-        evidence = np.vstack(
-            [
-                _evidence(self._edge_codes, _edges(channels, self._bank)),
-                _COLOUR_WEIGHT * _evidence(self._colour_codes[:, known], colours[..., known]),
-            ]
+    def _tried(self, subject: int, cells: Cells, places: Array, grain: Grain) -> Float64:
+        """For each of the (N, 2) places: the best strength, view and roll, and the disc."""
+        looks, whole = self._looks[subject], LEVELS * grain.terms
+        views = np.flatnonzero(looks.is_key | (grain is FINE))
+        templates = looks.fine if grain is FINE else looks.coarse[views]
+        rolls, radius = (
+            np.arange(grain.angles) * (-360 / grain.angles),
+            grain.radius / cells.window.zoom,
         )
-        levels = (_NEUTRAL + _LEVELS_PER_NAT * evidence).clip(0, 135)
-        maps = levels.reshape(-1, *colours.shape[:2])
-        scores, cells = self._templates.best_places(maps, _NEUTRAL - 10, _OVERHANG, _OVERHANG + 4)
-        mean = scores / self._counts - _NEUTRAL
-        return mean * np.sqrt(self._counts / self._shares), (_CELL * cells - self._corners) * size
+        # Thin views fit more things by chance. Most pictures are upright, and of the capture's scale.
+        priors = (
+            _THIN * np.log(looks.fullness[views]),
+            _UPRIGHT * np.cos(np.radians(rolls)).clip(0) ** 4,
+        )
+        by_view, by_roll = ((whole * own).astype(np.int16) for own in priors)
+        maps = cells.edges, cells.shades, cells.colours, self._table(subject)
+        score, view, roll = _core.best_views(
+            *maps, places, templates, by_view, by_roll, grain.rings
+        ).T
+        smaller = max(math.log(_SMALLEST * looks.radius * self._zoom / radius), 0)
+        coarser = max(math.log(_DETAILED_RADIUS / radius), 0)
+        strength = score / whole - _SMALLER * min(smaller, 0.5) - _COARSER * coarser
+        centres, radii = cells.window.to_picture(places), np.full(len(places), radius)
+        return np.column_stack([strength, views[view], rolls[roll], centres, radii])
+
+    def _sizes(self, looks: Looks) -> range:
+        """Powers of `_SIZE_STEP` that are radii."""
+        short, long = sorted(self._octaves[0].shape[1:])
+        least = min(_SMALLEST * looks.radius * self._zoom, _SOUGHT_RADIUS * long)
+        first = round(math.log(max(least, _LEAST_RADIUS * long, _FEWEST_PIXELS), _SIZE_STEP))
+        return range(first, max(first, round(math.log(min(0.6 * long, short), _SIZE_STEP))) + 1)
+
+    def _level(self, size: int) -> Cells:
+        if size not in self._levels:
+            box = Window.whole(self._octaves[0].shape[1:]).box
+            window = Window.around(box, COARSE.radius / _SIZE_STEP**size, margin=1)
+            self._levels[size] = self._cells(window, COARSE)
+        return self._levels[size]
+
+    def _cells(self, window: Window, grain: Grain) -> Cells:
+        octave = max(0, int(-math.log2(1.3 * window.zoom * grain.pixels)))
+        while len(self._octaves) <= octave:
+            last = self._octaves[-1]
+            self._octaves.append(cut(last, Window.reduced(last.shape[1:], 2), continued=True))
+        inner = window.within(Window.reduced(self._octaves[0].shape[1:], 1 << octave))
+        return cells_of(self._octaves[octave], inner, grain.pixels, self._faint)._replace(
+            window=window
+        )
+
+    def _table(self, subject: int) -> Bytes:
+        """For each colour of a cell, (3 PALETTE,): how much more like each of the object's it is than
+        the picture on the whole; the same where it must be calm; and how much less."""
+        if subject in self._tables:
+            return self._tables[subject]
+        palette = self._looks[subject].palette
+        known = 1 if len(self._octaves[0]) == 1 or np.isnan(palette).any() else 3
+        bins, palette = COLOUR_BINS[:, :known], palette[:, :known]
+        apart = np.vecdot(bins, bins)[:, None] - 2 * bins @ palette.T + np.vecdot(palette, palette)
+        likeness = np.square(np.square(6 / (6 + apart)))  # a Gaussian with heavy tails
+        belief = LEVELS * likeness / (likeness + self._shares @ likeness + _RAREST)
+        table = self._tables[subject] = np.empty(
+            (len(bins) * BUSY_LEVELS + 1, 3 * PALETTE), np.uint8
+        )
+        for busy, calm in enumerate(np.linspace(1, _ON_BUSY, BUSY_LEVELS).tolist()):
+            kinds = _INSIDE * belief, _INSIDE * calm * belief, _OUTSIDE * (LEVELS - belief)
+            table[busy:-1:BUSY_LEVELS] = np.hstack(kinds)
+        table[-1] = _UNSEEN
+        return table
+
+
+def _promise(likeness: Float32) -> Float32:
+    """How much more of the object's colours there is at each cell than all around it."""
+    (height, width), reach = likeness.shape, COARSE.radius + 2
+    sums = np.pad(likeness, reach + 1, "edge").cumsum(0).cumsum(1)
+
+    def mean(half: int) -> Float32:
+        low, high = reach - half, reach + half + 1
+        rows = sums[high : high + height] - sums[low : low + height]
+        boxes: Float32 = rows[:, high : high + width] - rows[:, low : low + width]
+        return boxes / np.float32((2 * half + 1) ** 2)
+
+    return mean(COARSE.radius // 2) - _SURROUNDINGS * mean(reach)
+
+
+def _best_of(rows: Float64, subject: int) -> Sighting:
+    row = rows[rows[:, 0].argmax()]
+    return Sighting(float(row[0]), subject, int(row[1]), row[3:], float(row[2]))

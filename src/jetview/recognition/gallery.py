@@ -1,58 +1,37 @@
-"""`Gallery`: which known object a picture shows, at what pose, and where."""
+"""`Gallery`: which known objects a picture shows, at what pose, and where."""
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
 
 from jetview import arguments as check
-from jetview.arrays import Array, ArrayLike, Float32, Float64
-from jetview.capture.capture import WORKING_EXTENT
+from jetview.arrays import Array, ArrayLike
 from jetview.errors import InputError
+from jetview.files import check_not_input
 from jetview.geometry.window import Window
 from jetview.kernels.bank import GaborBank, job_bank
 from jetview.model.model import Model
 from jetview.parallel import Workers
 from jetview.pictures.files import read_picture
-from jetview.pictures.layers import as_picture, grey, isolate, unpack
-from jetview.pictures.resampling import cut
+from jetview.pictures.layers import as_picture, isolate
 from jetview.pictures.white import white_level
-from jetview.recognition.alignment import Alignment, Query, align
-from jetview.recognition.detection import Detector, Pattern, pattern_of
-from jetview.recognition.features import portrait
+from jetview.recognition import storage
+from jetview.recognition.lifted import Lifted
 from jetview.recognition.match import Match
-from jetview.recognition.resemblance import Resemblance
-from jetview.recognition.shortlist import Shortlist, gist
-from jetview.recognition.subjects import ModelSubject, Placement, Subject, ViewsSubject
+from jetview.recognition.scene import Scene
+from jetview.recognition.scores import Trial
+from jetview.recognition.study import Index, index_of
+from jetview.recognition.subjects import ModelSubject, Subject, ViewsSubject
 from jetview.views.viewset import View, ViewSet
 
-# The agreement that tells a known object from others: of all vertices where the object is isolated,
-# and of the better half where it was searched for.
-_WHOLE_AGREES, _PART_AGREES = 0.58, 0.87
-_HOPELESS, _CERTAIN = 0.25, 0.7  # at which an alignment, or the search for a better one, stops
-_CLOSE, _SETTLED = 3.0, 0.5  # pixels by which a correction moves the vertices
-_SHORTLIST, _SHORTLIST_ALIGNED, _RUNNERS_UP = 6, 3, 3
-_SIGHTINGS, _SIGHTINGS_REFINED = 12, 3
-_SEARCHED_SIDE = 400  # working pixels; a larger picture is reduced to this
-_MARGIN = 16
-
-
-class _Known(NamedTuple):
-    subject: int
-    placement: Placement
-    box: Float64
-
-
-class _Study(NamedTuple):
-    subject: Subject
-    views: list[tuple[Placement, Float64]]  # each with its box
-    gists: list[Float32]
-    patterns: list[Pattern]
-    resemblance: Resemblance | None
+Picture = ArrayLike | View | str | os.PathLike[str]
+_RUNNERS_UP = 3
+_LIFTED_SIDE = 800  # pixels; a picture of twice this size is reduced before it is segmented
+_SAME_PLACE = 0.6  # the share of the smaller box that two matches of one thing have in common
 
 
 class Gallery:
@@ -66,10 +45,12 @@ class Gallery:
     ) -> None:
         if not isinstance(objects, Mapping):
             raise TypeError(f"objects must map names to objects, got {type(objects).__name__}")
-        if not objects:
-            raise ValueError("objects is empty: a gallery needs at least one")
+        if not 0 < len(objects) <= storage.MAX_OBJECTS:
+            raise ValueError(
+                f"objects holds {len(objects)}: a gallery needs 1 to {storage.MAX_OBJECTS:,}"
+            )
         for name, source in objects.items():
-            if not isinstance(source, Model | ViewSet):
+            if not isinstance(source, Model | ViewSet | Subject):
                 raise TypeError(
                     f"{name!r} must be a Model or a ViewSet, got {type(source).__name__}"
                 )
@@ -77,179 +58,115 @@ class Gallery:
                 warnings.warn(
                     f"poses of {name!r} rest on an unreliable surface: {doubt}", stacklevel=2
                 )
-        self.names, self._bank = list(objects), job_bank(bank)
-        self.files = [name for source in objects.values() for name in source.files]
         with Workers(threads) as workers:
-            studies = workers.map(self._study, objects.values())
-        self._subjects = [study.subject for study in studies]
-        self._resemblances = [study.resemblance for study in studies]
-        self._known = [_Known(n, *view) for n, study in enumerate(studies) for view in study.views]
-        self._firsts = np.cumsum([0] + [len(study.views) for study in studies])
-        self._shortlist = Shortlist(np.array([own for study in studies for own in study.gists]))
-        self._detector = Detector([own for study in studies for own in study.patterns], self._bank)
-        self._scale = float(np.median([subject.scale for subject in self._subjects]))
+            subjects = workers.map(_subject_of, objects.items())
+            self._index = index_of(
+                dict(zip(objects, subjects, strict=True)), job_bank(bank), workers
+            )
+        self.files = [name for source in objects.values() for name in getattr(source, "files", ())]
 
-    def _study(self, source: Model | ViewSet) -> _Study:
-        subject = ModelSubject(source) if isinstance(source, Model) else ViewsSubject(source)
-        views, portraits, patterns = [], [], []
-        for placement, layers in subject.known_views():
-            cells, box = portrait(layers, self._bank)
-            views.append((placement, box))
-            portraits.append(cells)
-            patterns.append(pattern_of(layers, self._bank))
-        poses = np.array([placement.pose for placement, _ in views])
-        resemblance = (
-            Resemblance(portraits, poses, self._bank) if isinstance(source, ViewSet) else None
-        )
-        return _Study(subject, views, [gist(cells) for cells in portraits], patterns, resemblance)
+    @classmethod
+    def from_index(cls, index: Index) -> "Gallery":
+        gallery = cls.__new__(cls)
+        gallery._index, gallery.files = index, []
+        return gallery
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._index.studies)
 
     def __len__(self) -> int:
-        return len(self.names)
+        return len(self._index.studies)
 
-    def recognize(
-        self,
-        image: ArrayLike | View | str | os.PathLike[str],
-        threshold: float = 0.5,
-        verify: bool = True,
-    ) -> Match:
+    def __repr__(self) -> str:
+        return f"<Gallery of {len(self)} objects>"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes one `.jvg` file, whole or not at all, that holds the objects too."""
+        check_not_input(Path(path), self.files, "gallery")
+        storage.write(self._index, Path(path))
+
+    def recognize(self, image: Picture, threshold: float = 0.5, verify: bool = True) -> Match:
         """The best match for a picture or a picture file; unknown if it scores below `threshold`.
 
-        An object on a plain backdrop may have any size. On clutter, or partly hidden, it is sought
-        at 0.7 to 1.4 times its size in the capture. `verify=False` leaves out the recognition
-        operator, to measure what that adds.
+        The object may have any roll. `verify=False` leaves out the recognition operator, to measure
+        what that adds.
         """
-        threshold = check.number_within(threshold, "threshold", 0, 1)
-        if isinstance(image, str | os.PathLike):
-            image = read_picture(os.fspath(image))[0]
-        picture = as_picture(image.image if isinstance(image, View) else image)
-        white = white_level([picture])
-        matches = self._isolated(picture, white, verify) if _has_plain_border(picture) else []
-        if max((match.score for match in matches), default=0) < max(threshold, 0.5):
-            matches += self._searched(picture, white, verify)
-        best = {match.name: match for match in sorted(matches, key=lambda match: match.score)}
-        ranked = sorted(best.values(), key=lambda match: -match.score)
-        if not ranked or ranked[0].score < threshold:
+        threshold, picture = check.number_within(threshold, "threshold", 0, 1), _pixels(image)
+        trials, passed_over = self._of_lifted(picture, verify)
+        if max((trial.score for trial in trials), default=0) < max(threshold, 0.5):
+            trials += self._of_scene(picture, verify)
+        best: dict[str | None, Match] = {}
+        for match in (*_ranked(trials), *passed_over):
+            best.setdefault(match.name, match)
+        ranked = list(best.values())
+        if not trials or ranked[0].score < threshold:
             return Match(
                 None, ranked[0].score if ranked else 0.0, runners_up=tuple(ranked[:_RUNNERS_UP])
             )
         return replace(ranked[0], runners_up=tuple(ranked[1 : 1 + _RUNNERS_UP]))
 
-    def _isolated(self, picture: Array, white: float | None, verify: bool) -> list[Match]:
-        """For an object that segmentation can lift from its backdrop."""
-        factor = max(1, max(picture.shape[:2]) // (2 * _SEARCHED_SIDE))
+    def recognize_all(
+        self, image: Picture, threshold: float = 0.5, verify: bool = True
+    ) -> list[Match]:
+        """Every known object in a picture, best first. One object may be there several times."""
+        threshold, picture = check.number_within(threshold, "threshold", 0, 1), _pixels(image)
+        matches: list[Match] = []
+        for match in _ranked(self.trials(picture, verify, effort=2)):
+            if match.score >= threshold and not any(_is_at(match, other) for other in matches):
+                matches.append(match)
+        return matches
+
+    def trials(
+        self,
+        picture: Array,
+        verify: bool = True,
+        effort: int = 1,
+        lifted: bool = True,
+        scene: bool = True,
+    ) -> list[Trial]:
+        """Every guess that is put to the test, unchecked, for jetview's own calibration too."""
+        trials = self._of_lifted(picture, verify)[0] if lifted else []
+        return trials + self._of_scene(picture, verify, effort) if scene else trials
+
+    def _of_lifted(self, picture: Array, verify: bool) -> tuple[list[Trial], list[Match]]:
+        if not _has_plain_border(picture):
+            return [], []
+        factor = max(1, max(picture.shape[:2]) // _LIFTED_SIDE)
         try:
-            layers = isolate(picture, "image", factor=factor, white=white)
+            layers = isolate(picture, "image", factor=factor, white=white_level([picture]))
         except InputError:
-            return []
-        cells, box = portrait(layers, self._bank)
-        distances, edges = (
-            self._shortlist.distances(cells),
-            tuple((box * factor - 0.5).ravel().tolist()),
-        )
-        shortlist = np.argsort(np.minimum.reduceat(distances, self._firsts[:-1]))[:_SHORTLIST]
-        window, reduced = _close_up(box), Window.reduced(picture.shape, factor)
-        query = cache(lambda: Query(grey(cut(layers, window)), self._bank, isolated=True))
-        matches, tries = [], _SHORTLIST_ALIGNED
-        for number in shortlist.tolist():
-            name, own = self.names[number], slice(*self._firsts[number : number + 2])
-            known = self._known[own.start + int(distances[own].argmin())]
-            if resemblance := self._resemblances[number]:
-                distance, pan, tilt = resemblance.compare(cells)
-                matches.append(Match(name, _score(distance, resemblance.allowed), pan, tilt, edges))
-            elif tries:
-                found = self._refined(
-                    query(), number, _laid_on(known, window.to_window(box - 0.5) + 0.5), verify
-                )
-                tries = 0 if found and found.whole > _CERTAIN else tries - 1
-                matches += (
-                    [
-                        self._match(
-                            name,
-                            found,
-                            _score(1 - found.whole, 1 - _WHOLE_AGREES),
-                            reduced.then(window),
-                        )
-                    ]
-                    if found
-                    else []
-                )
-            else:  # a runner-up by its looks alone, which never suffice
-                score = 0.4 * _score(distances[own].min(), 0.05)
-                pan, tilt = known.placement.pose
-                matches.append(Match(name, score, pan, tilt, edges))
-        return matches
+            return [], []
+        lifted = Lifted(layers, Window.reduced(picture.shape, factor), self._index, verify)
+        return lifted.trials(), lifted.passed_over
 
-    def _searched(self, picture: Array, white: float | None, verify: bool) -> list[Match]:
-        zoom = min(self._scale, _SEARCHED_SIDE / max(picture.shape[:2]))
-        factor, window = max(1, int(0.5 / zoom)), Window.whole(picture.shape, zoom)
-        layers = cut(
-            unpack(picture, factor, white), window.within(Window.reduced(picture.shape, factor))
-        )
-        query, tried = Query(grey(layers), self._bank, isolated=False), []
-        for sighting in self._detector.find(layers, _SIGHTINGS):
-            number, placement, _ = self._known[sighting.view]
-            camera = placement.camera.resampled(sighting.size, -sighting.corner / sighting.size)
-            if found := align(
-                query,
-                self._subjects[number],
-                placement._replace(camera=camera),
-                verify,
-                coarse=True,
-            ):
-                tried.append((found.part, number, found.placement))
-        matches = []
-        for _, number, placement in sorted(tried, key=lambda trial: -trial[0])[:_SIGHTINGS_REFINED]:
-            if found := self._refined(query, number, placement, verify):
-                matches.append(
-                    self._match(
-                        self.names[number], found, _score(1 - found.part, 1 - _PART_AGREES), window
-                    )
-                )
-        return matches
-
-    def _refined(
-        self, query: Query, number: int, placement: Placement, verify: bool
-    ) -> Alignment | None:
-        """Aligns until the pose settles."""
-        found, coarse = None, True
-        for _ in range(4):
-            if (again := align(query, self._subjects[number], placement, verify, coarse)) is None:
-                break
-            found, placement = again, again.placement
-            if (query.isolated and found.whole < _HOPELESS) or (
-                not coarse and found.moved < _SETTLED
-            ):
-                break
-            coarse = found.moved > _CLOSE
-        return found
-
-    @staticmethod
-    def _match(name: str, found: Alignment, score: float, window: Window) -> Match:
-        box, points = (
-            tuple(window.to_picture(found.box).ravel().tolist()),
-            window.to_picture(found.points),
-        )
-        pan, tilt = found.placement.pose
-        return Match(name, score, pan, tilt, box, (), points, found.agreeing)
+    def _of_scene(self, picture: Array, verify: bool, effort: int = 1) -> list[Trial]:
+        scene = Scene(picture, white_level([picture]), self._index, verify)
+        return scene.trials("plain" if _has_plain_border(picture) else "cluttered", effort)
 
 
-def _close_up(box: Float64) -> Window:
-    """The object at about the size that jets suit."""
-    extent = float(np.diff(box, axis=0).max())
-    zoom = 1.0 if 0.65 < extent / WORKING_EXTENT < 1.3 else WORKING_EXTENT / extent
-    return Window.around(box, zoom, _MARGIN)
+def _subject_of(named: tuple[str, Model | ViewSet | Subject]) -> Subject:
+    name, source = named
+    if isinstance(source, ViewSet):
+        return ViewsSubject.of(name, source)
+    return ModelSubject(source) if isinstance(source, Model) else source
 
 
-def _laid_on(known: _Known, box: Float64) -> Placement:
-    """The known view, scaled and shifted so that its box lies on this one."""
-    size = float(np.linalg.norm(box[1] - box[0]) / np.linalg.norm(known.box[1] - known.box[0]))
-    camera = known.placement.camera.resampled(size, known.box.mean(0) - box.mean(0) / size)
-    return known.placement._replace(camera=camera)
+def _pixels(image: Picture) -> Array:
+    if isinstance(image, str | os.PathLike):
+        image = read_picture(os.fspath(image))[0]
+    return as_picture(image.image if isinstance(image, View) else image)
 
 
-def _score(distance: float, allowed: float) -> float:
-    """1 for a perfect match, and 1/2 at the distance that tells known objects from others."""
-    return float(2.0 ** (-max(distance, 0) / allowed))
+def _ranked(trials: Iterable[Trial]) -> list[Match]:
+    ranked = sorted(trials, key=lambda trial: trial.doubt)
+    return [replace(trial.match, score=trial.score) for trial in ranked]
+
+
+def _is_at(match: Match, other: Match) -> bool:
+    boxes = np.reshape([match.box, other.box], (2, 2, 2))
+    common = (boxes[:, 1].min(0) - boxes[:, 0].max(0)).clip(0).prod()
+    return bool(common > _SAME_PLACE * (boxes[:, 1] - boxes[:, 0]).prod(1).min())
 
 
 def _has_plain_border(picture: Array) -> bool:
@@ -258,5 +175,6 @@ def _has_plain_border(picture: Array) -> bool:
     ).astype(np.float32)
     if picture.shape[2] % 2 == 0 and not border[:, -1].all():
         return True  # alpha says where the object is
-    steps = np.abs(border - np.roll(border, 2 + len(border) // 250, 0)).max(1)
-    return bool(np.median(steps) <= 0.04 * float(picture[::4, ::4].max()) + 1e-12)
+    # Light may fall off slowly along the border, and the object may touch some of it.
+    steps = [np.abs(border - np.roll(border, 2 + len(border) // n, 0)).max(1) for n in (250, 24)]
+    return bool(np.median(steps, axis=1).max() <= 0.04 * float(picture[::4, ::4].max()) + 1e-12)

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from jetview.errors import InputError
 from jetview.kernels.bank import GaborBank
 from jetview.model.model import Model, load_model
+from jetview.recognition import storage
 from jetview.recognition.gallery import Gallery
 from jetview.views.layouts.common import natural_order, visible_names
 from jetview.views.loading import is_capture, is_one_capture, load_views, name_of, object_names
@@ -18,14 +20,27 @@ PathLike = str | os.PathLike[str]
 def load_gallery(
     paths: PathLike | Iterable[PathLike], bank: GaborBank | None = None, threads: int | None = None
 ) -> Gallery:
-    """Each path is a `.jv` model, a capture (of one object or of several), or a folder of those.
+    """Each path is a saved `.jvg` gallery, a `.jv` model, a capture (of one object or of several), or
+    a folder of models and captures. One saved gallery alone, with its own bank, opens at once.
 
     Objects are named after their files or folders, or as their capture names them. Where a
     folder has a model and a capture of one name, the model is used.
     """
-    objects: dict[str, Model | ViewSet] = {}
-    for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        for name, source in _objects_in(Path(os.path.normpath(Path(path).expanduser().absolute()))):
+    objects: dict[str, Any] = {}
+    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    for path in given:
+        whole = Path(os.path.normpath(Path(path).expanduser().absolute()))
+        found: Iterable[tuple[str, Any]]
+        if whole.suffix.lower() == ".jvg" and not whole.is_dir():
+            subjects, own_bank, index = storage.read(whole)
+            if len(given) == 1:
+                if index and bank in (None, own_bank):
+                    return Gallery.from_index(index)
+                bank = bank or own_bank
+            found = subjects.items()
+        else:
+            found = _objects_in(whole)
+        for name, source in found:
             if name in objects:
                 raise InputError(f"{path} holds a second object named {name!r}; rename one")
             objects[name] = source

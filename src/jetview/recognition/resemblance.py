@@ -1,22 +1,29 @@
 """Compares a portrait with a few labelled views, which may be too far from its pose to align.
 
-Each cell of the query takes the most similar cell of any of the object's views or their mirror
-images. Turning keeps a point's row better than its column, so a change of row costs more.
+Each cell of the query takes the most similar cell of any of the object's views, of their mirror
+images, or of what a turn would make of their faces. Turning keeps a point's row better than its
+column, so a change of row costs more.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from jetview.arrays import Float32, Float64
+from jetview.arrays import Bools, Float32, Float64
 from jetview.geometry.camera import angle_between, rotation_from_angles, wrap_degrees
 from jetview.kernels.bank import GaborBank
 from jetview.kernels.similarity import unit
-from jetview.recognition.features import mirrored
+from jetview.pictures.resampling import warp
+from jetview.recognition.evidence import Evidence
+from jetview.recognition.features import mirrored, portrait
 
 # Weights beside the cells' magnitudes, which are scaled to about 1 unless they are faint.
-_FAINT, _BRIGHTNESS, _ROW, _COLUMN, _WHOLE = 0.7, 0.5, 0.4, 0.1, 0.15
-_NEAREST_VIEWS = 6
+_FAINT, _BRIGHTNESS, _ROW, _COLUMN = 0.7, 0.5, 0.4, 0.1
+_NEAREST_VIEWS = 12
+_WHOLE, _REVERSE = 0.15, 0.2  # weights of the whole's distance, and of the nearest view's cells'
+_PROBES, _LONE_CHANGE = 8, 0.25  # views that are compared with the others; what stands in for that
+# A turn narrows a face, and shears it for a camera that looks down.
+_TURNS, _WIDE_GAP = ((0.6, 0.0), (0.77, 0.3)), 25  # for views this many degrees apart
 
 
 def _cells(portrait: Float32) -> Float32:
@@ -28,28 +35,56 @@ def _cells(portrait: Float32) -> Float32:
     return np.dstack([looks, _BRIGHTNESS * brightness, places])[on_object].astype(np.float32)
 
 
+def _turned(layers: Float32, width: float, shear: float) -> Float32:
+    height, columns = layers.shape[1], round(width * layers.shape[2]) + 1
+    inverse = np.array([[1 / width, 0, 0], [-shear, 1, 0]])
+    return warp(layers, inverse, (height + round(shear * columns), columns))
+
+
+class Likeness:
+    """What is compared of a query's portrait."""
+
+    def __init__(self, portrait: Float32) -> None:
+        own = _cells(portrait)
+        self.whole = unit(portrait[..., :-1].ravel())
+        self.cells = np.vstack([own.T, np.ones(len(own), np.float32), np.vecdot(own, own)])
+
+
 class Resemblance:
-    def __init__(self, portraits: Sequence[Float32], poses: Float64, bank: GaborBank) -> None:
-        both = [*portraits, *(mirrored(portrait, bank) for portrait in portraits)]
-        self._wholes = unit(np.array([portrait[..., :-1].ravel() for portrait in both]))
-        self._cells = [np.column_stack([-2 * c, np.vecdot(c, c)]) for c in map(_cells, both)]
+    def __init__(self, views: Sequence[Float32], poses: Float64, bank: GaborBank) -> None:
         self._poses = poses
         self._directions = rotation_from_angles(poses[:, 0], poses[:, 1], 0)[:, 2]
         apart = np.sort(angle_between(self._directions[:, None], self._directions), axis=1)
         self._gap = float(np.median(apart[:, 1])) if len(poses) > 1 else 180.0
-        # A query can be further from the views of its own object the further apart they are.
-        self.allowed = float(np.interp(self._gap, [10, 45, 90], [0.165, 0.27, 0.32]))
+        turned = [_turned(own, *turn) for turn in _TURNS for own in views if self._gap > _WIDE_GAP]
+        portraits = [portrait(layers, bank).cells for layers in (*views, *turned)]
+        portraits += [mirrored(own, bank) for own in portraits]
+        self._wholes = unit(np.array([own[..., :-1].ravel() for own in portraits]))
+        self._cells = [
+            np.column_stack([-2 * own, np.vecdot(own, own), np.ones_like(own[:, 0])])
+            for own in map(_cells, portraits)
+        ]
+        # How far the object's own views are from each other says how far a query may be from them.
+        owners = np.arange(len(portraits)) % len(views)
+        probes = range(0, len(views), -(-len(views) // _PROBES)) if len(views) > 1 else ()
+        changes = [self._distance(Likeness(portraits[i]), owners != i)[0] for i in probes]
+        self._change = max(changes, default=_LONE_CHANGE)
 
-    def compare(self, portrait: Float32) -> tuple[float, float, float]:
-        """A distance, and the pan and tilt that the views suggest."""
-        apart = np.sqrt(np.maximum(2 - 2 * self._wholes @ unit(portrait[..., :-1].ravel()), 0))
-        own = _cells(portrait)
-        known = np.concatenate([self._cells[i] for i in np.argsort(apart)[:_NEAREST_VIEWS]])
-        nearest = (known @ np.column_stack([own, np.ones(len(own), np.float32)]).T).min(
-            0
-        ) + np.vecdot(own, own)
-        distance = np.sqrt(np.maximum(nearest, 0)).mean() + _WHOLE * apart.min()
-        return float(distance), *self._pose(apart[: len(self._poses)])
+    def compare(self, query: Likeness) -> tuple[Evidence, tuple[float, float]]:
+        """The measures, and the pan and tilt that the views suggest."""
+        distance, apart = self._distance(query, np.ones(len(self._cells), bool))
+        gap = float(np.log(np.clip(self._gap, 10, 90)))
+        measures = {"distance": distance, "change": self._change, "gap": gap}
+        return measures, self._pose(apart[: len(self._poses)])
+
+    def _distance(self, query: Likeness, used: Bools) -> tuple[float, Float32]:
+        """And that of the whole from each portrait."""
+        apart = np.sqrt(np.maximum(2 - 2 * (self._wholes @ query.whole), 0))
+        order = np.flatnonzero(used)[np.argsort(apart[used])[:_NEAREST_VIEWS]].tolist()
+        squares = [self._cells[i] @ query.cells for i in order]
+        nearest = np.min([own.min(0) for own in squares], 0), squares[0].min(1)
+        onwards, back = (np.sqrt(np.maximum(own, 0)).mean() for own in nearest)
+        return float(onwards + _REVERSE * back + _WHOLE * apart[order[0]]), apart
 
     def _pose(self, apart: Float32) -> tuple[float, float]:
         """Between the most similar view and its neighbours, by how much closer than the rest each is."""

@@ -1,5 +1,8 @@
 """Ranks known views against a whole portrait, in so few dimensions that their number hardly matters."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from jetview.arrays import Float32
@@ -14,17 +17,25 @@ def gist(portrait: Float32) -> Float32:
     return unit((cells[::2, ::2] + cells[1::2, ::2] + cells[::2, 1::2] + cells[1::2, 1::2]).ravel())
 
 
-class Shortlist:
-    def __init__(self, gists: Float32) -> None:
-        self._mean = gists.mean(0)
-        some = gists[np.random.default_rng(0).permutation(len(gists))[:_BASIS_VIEWS]] - self._mean
-        directions = np.linalg.eigh(some @ some.T)[1][:, -_DIMENSIONS:].T @ some
-        self._basis = np.linalg.qr(directions.T)[0].T.copy()
-        self._known = (gists - self._mean) @ self._basis.T
-        self._lengths = np.vecdot(self._known, self._known)
+class Shortlist(NamedTuple):
+    mean: Float32
+    basis: Float32  # (dimensions, gist)
+    known: Float32  # (views, dimensions)
 
-    def distances(self, portrait: Float32) -> Float32:
-        """Squared, to each known view."""
-        own = gist(portrait) - self._mean
-        distances: Float32 = self._lengths - 2 * (self._known @ (self._basis @ own)) + own @ own
+    @classmethod
+    def of(cls, parts: Sequence[Float32]) -> "Shortlist":
+        """From each object's gists."""
+        mean = np.sum([own.sum(0) for own in parts], 0) / np.float32(sum(map(len, parts)))
+        random, each = np.random.default_rng(0), -(-_BASIS_VIEWS // len(parts))
+        some = np.concatenate([random.permutation(own)[:each] for own in parts])
+        some = random.permutation(some)[:_BASIS_VIEWS] - mean
+        directions = np.linalg.eigh(some @ some.T)[1][:, -_DIMENSIONS:].T @ some
+        basis = np.linalg.qr(directions.T)[0].T.copy()
+        return cls(mean, basis, np.concatenate([(own - mean) @ basis.T for own in parts]))
+
+    def distances(self, portraits: Sequence[Float32]) -> Float32:
+        """(portraits, views), squared."""
+        own = np.array([gist(portrait) for portrait in portraits]) - self.mean
+        distances: Float32 = (-2 * own @ self.basis.T) @ self.known.T
+        distances += np.einsum("ij,ij->i", self.known, self.known) + np.vecdot(own, own)[:, None]
         return distances

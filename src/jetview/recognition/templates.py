@@ -1,0 +1,155 @@
+"""A view as terms on rings about its centre: its edges, its colours, and where those must end.
+
+`cpp/recognition/rings.h` lays a picture out likewise.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jetview import _core
+from jetview.arrays import Array, Float32, Float64
+from jetview.geometry.window import Window
+from jetview.pictures.filters import blur, fill_in, spread
+from jetview.pictures.resampling import cut
+from jetview.recognition.cells import DIRECTIONS, FAINT, colours_of, opponent, shades_of
+
+PALETTE = 4  # colours of an object
+_RING_DIRECTIONS = DIRECTIONS // 2
+_FIRST_COLOUR = _RING_DIRECTIONS + 2  # after the edges and the two shades
+_OUTLINE, _RELIEF = (
+    0.35,
+    0.4,
+)  # contrast, beyond the view's own: of the outline; of a radius in depth
+_INNER_EDGE, _SHADE = 2.4, 2.2  # how much these are preferred as terms, where the outline has 1
+_CALM = 0.3  # the strength of an edge below which a place is expected to have none
+_GAP = 1.5  # cells from the outline to the places that should have another colour
+
+
+class Grain(NamedTuple):
+    """How finely views are laid out. The view's radius spans `radius` cells."""
+
+    radius: int
+    rings: int
+    angles: int
+    pixels: int  # across a cell, in which edges are found
+    edges: int  # numbers of terms
+    inside: int
+    outside: int
+
+    @property
+    def terms(self) -> int:
+        return self.edges + self.inside + self.outside
+
+
+COARSE, FINE = Grain(7, 8, 32, 3, 60, 24, 12), Grain(12, 14, 64, 2, 120, 48, 24)
+
+
+def disc_of(coverage: Float32) -> Float64:
+    """The x and y of the object's centroid, and the radius that holds nearly all of it."""
+    points = np.argwhere(coverage >= 0.5 * coverage.max())[:, ::-1]
+    distances = np.hypot(*(points - (centre := points.mean(0))).T)
+    rank = int(0.985 * len(distances))
+    return np.append(centre, np.partition(distances, rank)[rank] + 1)
+
+
+def _own_colours(layers: Float32) -> Float32:
+    """(N, 3), of some places that are wholly on the object."""
+    inside = layers[:, layers[-1] >= 0.95 * layers[-1].max()]
+    inside = inside[:, :: 1 + inside.shape[1] // 100]
+    return colours_of(opponent((inside / inside[-1])[:, None].copy()))[:, 0].T
+
+
+def palette_of(views: list[Float32]) -> Float32:
+    """(PALETTE, 3): the typical colours of these layers, by k-means."""
+    colours = np.concatenate([_own_colours(layers) for layers in views[:: 1 + len(views) // 30]])
+    spread = colours - colours.mean(0)
+    order = np.argsort(spread @ np.linalg.eigh(spread.T @ spread)[1][:, -1])
+    palette = colours[order[((np.arange(PALETTE) + 0.5) / PALETTE * len(order)).astype(int)]]
+    for _ in range(8):
+        members = _nearest(palette, colours) == np.arange(PALETTE)[:, None]
+        palette = (members @ colours + 1e-3 * palette) / (members.sum(1, keepdims=True) + 1e-3)
+    return np.asarray(palette, np.float32)
+
+
+def _nearest(palette: Float32, colours: Float32) -> Array:
+    nearest: Array = np.square(colours[:, None] - palette).sum(2).argmin(1)
+    return nearest
+
+
+def template_of(
+    layers: Float32, depth: Float32, disc: Float64, palette: Float32, grain: Grain
+) -> Array:
+    """(terms,) offsets into the rings."""
+    half, zoom = (grain.rings + 1) * grain.pixels, grain.radius * grain.pixels / disc[2]
+    window = Window(disc[:2] + 0.5 - (half + 0.5) / zoom, zoom, (2 * half + 1,) * 2)
+    shown, relief = (
+        cut(layers, window),
+        cut(depth[None], window, continued=True) * np.float32(_RELIEF / disc[2]),
+    )
+    coverage, channels = shown[-1] / shown[-1].max(), opponent(shown)
+    brightness = max(float(channels[0].sum() / shown[-1].sum()), 0.05)
+    planes = np.concatenate([channels / brightness, _OUTLINE * coverage[None], relief])
+    edges = _core.pool_edges(planes, 1, 0, FAINT).reshape(-1, DIRECTIONS)
+    y, x = np.mgrid[-half : half + 1, -half : half + 1].reshape(2, -1) / grain.pixels
+    places, covered = x + 1j * y, coverage.ravel()
+    direction = edges.argmax(1)
+    strength = edges[np.arange(len(edges)), direction]
+    slope = np.hypot(*np.gradient(coverage)).ravel()
+    distance = _core.outline_distance(coverage, 1 / grain.pixels).ravel()
+    shade = blur(
+        shades_of(fill_in(channels[:1], shown[-1])[0], grain.pixels), grain.pixels - 1
+    ).ravel()
+    weights = (
+        np.where(covered > 0.98, _INNER_EDGE * strength**2, 2 * slope),
+        _SHADE * shade**2 * (distance < -0.7),
+    )
+    is_shade, edge = np.divmod(
+        _picked(np.tile(places, 2), np.concatenate(weights), grain.edges), len(places)
+    )
+    inside = _picked(places, covered**8, grain.inside)
+    outside = _picked(places, np.exp(-8 * (distance - _GAP) ** 2), grain.outside)
+    solid = np.flatnonzero(
+        (covered > 0.9) & (distance > min(-1.5, distance[covered > 0.9].max() - 1))
+    )
+    beside = solid[abs(places[outside, None] - places[solid]).argmin(1)]
+    own = np.r_[inside, beside]
+    colours = colours_of(
+        channels.reshape(len(channels), -1)[:, own] / np.maximum(shown[-1].ravel()[own], 1e-3)
+    ).T
+    calm = ~spread(strength.reshape(coverage.shape) > _CALM, grain.pixels // 2).ravel()[inside]
+    kinds = np.r_[calm, np.full(grain.outside, 2)]
+    from_radius = direction[edge] / DIRECTIONS - np.angle(places[edge]) / np.pi
+    channel = np.r_[
+        np.where(
+            is_shade,
+            _RING_DIRECTIONS + (shade[edge] < 0),
+            np.rint(from_radius * _RING_DIRECTIONS) % _RING_DIRECTIONS,
+        ),
+        _FIRST_COLOUR + _nearest(palette, colours) + PALETTE * kinds,
+    ]
+    where = places[np.r_[edge, inside, outside]]
+    ring = np.rint(abs(where)).clip(1, grain.rings) - 1
+    angle = np.rint(np.angle(where) / (2 * np.pi) * grain.angles) % grain.angles
+    offsets: Array = ((channel * grain.rings + ring) * 2 * grain.angles + angle).astype(np.uint16)
+    return offsets
+
+
+def fullness_of(coverage: Float32, disc: Float64) -> float:
+    """The share of its disc that a view covers."""
+    return float(coverage.sum() / (np.pi * disc[2] ** 2))
+
+
+def calm_share(templates: Array, grain: Grain) -> float:
+    """Of the terms inside an object, those that expect no edge."""
+    channels = templates[:, grain.edges :][:, : grain.inside] // (grain.rings * 2 * grain.angles)
+    return float(np.mean(channels >= _FIRST_COLOUR + PALETTE))
+
+
+def _picked(places: Array, weights: Array, count: int) -> Array:
+    """Evenly around the centre, each place in proportion to its weight."""
+    some = np.flatnonzero(weights >= 0.02 * weights.max())
+    some = some[np.argsort(np.angle(places[some]))]
+    totals = np.cumsum(weights[some] + 1e-9)
+    chosen: Array = some[np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1])]
+    return chosen
