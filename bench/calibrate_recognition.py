@@ -31,7 +31,7 @@ from jetview.views.loading import object_names
 TOY_SEEDS, SPINS = range(1000, 1010), ("dresser", "heel", "pewter-shoe")
 QUERIES_EACH, RIGHT_POSE = 12, 25  # degrees
 # How much a wrong match weighs beside a right one. Few views cannot refuse strangers in any case.
-STRANGER_WEIGHT = {"lifted": 8, "plain": 8, "cluttered": 1.5, "resembling": 0.1}
+STRANGER_WEIGHT = {"lifted": 8, "plain": 8, "cluttered": 1.5, "resembling": 0.02}
 COLOURS = {"cast", "tint", "partial_tint", "hue"}
 REAL_SHARE = 0.5  # of the weight of cluttered trials, which real scenes get
 # More of these can only speak against a match, and more of those only for it.
@@ -113,6 +113,10 @@ def variations(query, random):
         yield Query(None, harder.plain_shape(random))
 
 
+def varied(queries, random):
+    return (own for query in queries for own in variations(query, random))
+
+
 def rows_of(trials, query):
     """Of the object's own trials, only the best counts, and none at a wrong pose."""
     own = [trial for trial in trials if trial.match.name == query.name]
@@ -137,10 +141,10 @@ def tried(objects, half):
     gallery = jv.Gallery({name: model for name, model, *_ in known}, threads=1)
     by_views = [jv.Gallery({name: few[i] for name, _, few, _ in known}, threads=1) for i in (0, 1)]
     for name, _, _, (anywhere, level) in objects:
-        for query in (own for query in level for own in variations(query, random)):
+        for query in varied(level, random):
             trials = by_views[random.integers(2)].trials(as_picture(query.image), scene=False)
             rows += rows_of(sorted(trials, key=lambda own: own.evidence["distance"])[:1], query)
-        for query in (own for query in anywhere for own in variations(query, random)):
+        for query in varied(anywhere, random):
             rows += rows_of(gallery.trials(as_picture(query.image), scene=False), query)
             if random.random() < (0.6 if name in gallery.names else 0.25):
                 behind = harder.black if random.random() < 0.3 else harder.clutter
@@ -160,7 +164,7 @@ def tried_in_scenes(folder, half):
     )
     rows = []
     for path, truths in list(scenes.items())[half::2]:
-        for kind, evidence, match in gallery.trials(np.asarray(Image.open(path)), effort=2):
+        for kind, evidence, match in gallery.trials(np.asarray(Image.open(path)), is_thorough=True):
             box, visible, _ = truths.get(match.name, ((0, 0, 1, 1), 0, None))
             overlap = harder.overlap(match.box, box)
             if overlap < 0.3 or (overlap > 0.6 and visible > 0.7):
@@ -168,15 +172,19 @@ def tried_in_scenes(folder, half):
     return rows
 
 
-def fitted(rows):
-    """Shapes are told from those of strangers, and colours from those of an object's variants."""
+def fitted(rows, others):
+    """Shapes are told from those of strangers, and colours from those of an object's variants.
+    For colours, the `others` count too if they have the same measures."""
     shapes = [row for row in rows if not row.is_variant]
-    colours = [r for r in rows if (r.is_right or r.is_variant) and COLOURS & r.evidence.keys()]
+    measures = next(filter(None, (COLOURS & row.evidence.keys() for row in rows)))
+    colours = [
+        r for r in rows + others if (r.is_right or r.is_variant) and measures <= r.evidence.keys()
+    ]
     return {
         "shape": regression(
             shapes, sorted(shapes[0].evidence.keys() - COLOURS), STRANGER_WEIGHT[rows[0].kind]
         ),
-        "colour": regression(colours, sorted(colours[0].evidence.keys() & COLOURS), 1),
+        "colour": regression(colours, sorted(measures), 1),
     }
 
 
@@ -211,11 +219,11 @@ def regression(rows, names, wrong_weight):
     return {name: weight for name, weight in weights.items() if weight or name == "bias"}
 
 
-def validated(rows):
+def validated(rows, others):
     """Each object's trials, scored by weights that were fitted without them."""
     scores = np.empty(len(rows))
     for name in {row.name for row in rows}:
-        weights = fitted([row for row in rows if row.name != name])
+        weights = fitted(*([row for row in own if row.name != name] for own in (rows, others)))
         for i, row in enumerate(rows):
             if row.name == name:
                 scores[i] = np.exp(-sum(doubt_of(row.evidence, own) for own in weights.values()))
@@ -255,11 +263,14 @@ def main(data, hemispheres, keep):
         kind: [row for rows in made_up + real for row in rows if row.kind == kind]
         for kind in STRANGER_WEIGHT
     }
+    # A search seldom comes upon a variant, so it learns their colours from lifted objects.
+    others = {kind: by_kind["lifted"] * (kind != "lifted") for kind in by_kind}
     WEIGHTS_FILE.write_text(
-        json.dumps({kind: fitted(rows) for kind, rows in by_kind.items()}, indent=2) + "\n"
+        json.dumps({kind: fitted(rows, others[kind]) for kind, rows in by_kind.items()}, indent=2)
+        + "\n"
     )
     for kind, rows in by_kind.items():
-        print(json.dumps({"kind": kind} | validated(rows)))
+        print(json.dumps({"kind": kind} | validated(rows, others[kind])))
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from jetview.geometry.camera import wrap_degrees
 from jetview.geometry.window import Window
 from jetview.pictures.resampling import cut
 from jetview.recognition.cells import BUSY_LEVELS, COLOUR_BINS, FAINT, LEVELS, Cells, cells_of
-from jetview.recognition.templates import COARSE, FINE, PALETTE, Grain, calm_share
+from jetview.recognition.templates import COARSE, FINE, PALETTE, Grain, calm_share, upright_terms
 
 _SIZE_STEP = 2**0.25
 _SMALLEST = 0.68  # of a view's size in the capture
@@ -35,6 +35,7 @@ _UNSEEN = (LEVELS * np.repeat([0.35 * _INSIDE, 0.35 * _INSIDE, 0.6 * _OUTSIDE], 
 )
 _RAREST = 0.05  # the share of a picture below which a colour is no more telling
 _SURROUNDINGS = 0.5  # how much an object's colours around a place speak against it
+_UPRIGHT_STEP, _UPRIGHT_SIZES, _UPRIGHT_TRIES = 2**0.15, 10, 5e7
 _FINE_REACH, _FINE_STEP = 3, 1.1  # in fine cells, and in size
 
 
@@ -61,7 +62,11 @@ class Sighting(NamedTuple):
             abs(wrap_degrees(self.roll - other.roll)),
             np.abs(self.disc - other.disc).max(),
         )
-        return bool(self.view == other.view and turn < 20 and apart < 0.25 * self.disc[2])
+        return bool(
+            (self.subject, self.view) == (other.subject, other.view)
+            and turn < 20
+            and apart < 0.25 * self.disc[2]
+        )
 
 
 class Search:
@@ -71,6 +76,7 @@ class Search:
         self._octaves, self._zoom, self._looks = [channels], zoom, looks
         self._faint = FAINT * max(float(channels[0].mean()), 0.1)
         self._levels: dict[int, Cells] = {}
+        self._fine_levels: dict[float, Cells] = {}
         self._tables: dict[int, Bytes] = {}
         finest = self._level(min(self._sizes(own)[0] for own in looks))
         counts = np.bincount(finest.colours.ravel() // BUSY_LEVELS, None, len(COLOUR_BINS) + 1)[:-1]
@@ -94,12 +100,37 @@ class Search:
             if len(chosen := np.flatnonzero(own >= least)[: len(every) - rank]):
                 places = np.column_stack(np.divmod(chosen, cells.window.shape[1])[::-1])
                 found.append(self._tried(subject, cells, places, COARSE))
-        rows, best = np.concatenate(found), list[Sighting]()
-        while len(rows) and len(best) < most:
-            best.append(first := _best_of(rows, subject))
-            apart = np.hypot(*(rows[:, 3:5] - first.disc[:2]).T) / first.disc[2]
-            rows = rows[(apart > 0.35) | (abs(np.log(rows[:, 5] / first.disc[2])) > 0.26)]
-        return best
+        return _apart(np.concatenate(found), subject, most)
+
+    def upright_sightings(self, subject: int, most: int) -> list[Sighting]:
+        """By the fine templates everywhere, at about the capture's size, if that takes little time.
+        This also finds what is too well hidden for the coarse ones."""
+        looks, box = self._looks[subject], Window.whole(self._octaves[0].shape[1:]).box
+        least = max(_SMALLEST * looks.radius * self._zoom, _FEWEST_PIXELS)
+        first = round(math.log(least, _UPRIGHT_STEP))
+        radii = _UPRIGHT_STEP ** np.arange(first, first + _UPRIGHT_SIZES)
+        cost = box[1].prod() * np.square(FINE.radius / radii).sum() * len(looks.fine)
+        if cost * len(self._looks) > _UPRIGHT_TRIES or radii[0] > box.max():
+            return []
+        templates, table, found = upright_terms(looks.fine, FINE), self._table(subject).T.copy(), []
+        for radius in radii.tolist():
+            if radius not in self._fine_levels:
+                window = Window.around(box, FINE.radius / radius, margin=1)
+                self._fine_levels[radius] = self._cells(window, FINE)
+            cells = self._fine_levels[radius]
+            maps = [
+                *(np.moveaxis(own, 2, 0) for own in (cells.edges, cells.shades)),
+                table.take(cells.colours, 1),
+            ]
+            scores, corners = templates.best_places(
+                np.concatenate(maps), LEVELS // 3, FINE.rings // 2, 3 * FINE.rings // 2
+            )
+            views = np.arange(len(scores))
+            strength = scores / (LEVELS * FINE.terms) + _THIN * np.log(looks.fullness) + _UPRIGHT
+            found.append(
+                self._rows(subject, cells, FINE, strength, views, 0 * views, corners + FINE.rings)
+            )
+        return _apart(np.concatenate(found), subject, most)
 
     def refined(self, sighting: Sighting) -> Sighting:
         """Its place first, and then its size for as long as that helps."""
@@ -123,14 +154,11 @@ class Search:
         return _best_of(rows, sighting.subject)
 
     def _tried(self, subject: int, cells: Cells, places: Array, grain: Grain) -> Float64:
-        """For each of the (N, 2) places: the best strength, view and roll, and the disc."""
+        """The best view and roll at each of the (N, 2) places."""
         looks, whole = self._looks[subject], LEVELS * grain.terms
         views = np.flatnonzero(looks.is_key | (grain is FINE))
         templates = looks.fine if grain is FINE else looks.coarse[views]
-        rolls, radius = (
-            np.arange(grain.angles) * (-360 / grain.angles),
-            grain.radius / cells.window.zoom,
-        )
+        rolls = np.arange(grain.angles) * (-360 / grain.angles)
         # Thin views fit more things by chance. Most pictures are upright, and of the capture's scale.
         priors = (
             _THIN * np.log(looks.fullness[views]),
@@ -141,11 +169,25 @@ class Search:
         score, view, roll = _core.best_views(
             *maps, places, templates, by_view, by_roll, grain.rings
         ).T
-        smaller = max(math.log(_SMALLEST * looks.radius * self._zoom / radius), 0)
+        return self._rows(subject, cells, grain, score / whole, views[view], rolls[roll], places)
+
+    def _rows(
+        self,
+        subject: int,
+        cells: Cells,
+        grain: Grain,
+        strength: Array,
+        views: Array,
+        rolls: Array,
+        places: Array,
+    ) -> Float64:
+        """Each with its strength, view and roll, and then the disc."""
+        radius = grain.radius / cells.window.zoom
+        smaller = max(math.log(_SMALLEST * self._looks[subject].radius * self._zoom / radius), 0)
         coarser = max(math.log(_DETAILED_RADIUS / radius), 0)
-        strength = score / whole - _SMALLER * min(smaller, 0.5) - _COARSER * coarser
+        strength = strength - _SMALLER * min(smaller, 0.5) - _COARSER * coarser
         centres, radii = cells.window.to_picture(places), np.full(len(places), radius)
-        return np.column_stack([strength, views[view], rolls[roll], centres, radii])
+        return np.column_stack([strength, views, rolls, centres, radii])
 
     def _sizes(self, looks: Looks) -> range:
         """Powers of `_SIZE_STEP` that are radii."""
@@ -204,6 +246,15 @@ def _promise(likeness: Float32) -> Float32:
         return boxes / np.float32((2 * half + 1) ** 2)
 
     return mean(COARSE.radius // 2) - _SURROUNDINGS * mean(reach)
+
+
+def _apart(rows: Float64, subject: int, most: int) -> list[Sighting]:
+    best: list[Sighting] = []
+    while len(rows) and len(best) < most:
+        best.append(first := _best_of(rows, subject))
+        apart = np.hypot(*(rows[:, 3:5] - first.disc[:2]).T) / first.disc[2]
+        rows = rows[(apart > 0.35) | (abs(np.log(rows[:, 5] / first.disc[2])) > 0.26)]
+    return best
 
 
 def _best_of(rows: Float64, subject: int) -> Sighting:

@@ -112,7 +112,7 @@ class Gallery:
         """Every known object in a picture, best first. One object may be there several times."""
         threshold, picture = check.number_within(threshold, "threshold", 0, 1), _pixels(image)
         matches: list[Match] = []
-        for match in _ranked(self.trials(picture, verify, effort=2)):
+        for match in _ranked(self.trials(picture, verify, is_thorough=True)):
             if match.score >= threshold and not any(_is_at(match, other) for other in matches):
                 matches.append(match)
         return matches
@@ -121,13 +121,13 @@ class Gallery:
         self,
         picture: Array,
         verify: bool = True,
-        effort: int = 1,
+        is_thorough: bool = False,
         lifted: bool = True,
         scene: bool = True,
     ) -> list[Trial]:
         """Every guess that is put to the test, unchecked, for jetview's own calibration too."""
         trials = self._of_lifted(picture, verify)[0] if lifted else []
-        return trials + self._of_scene(picture, verify, effort) if scene else trials
+        return trials + self._of_scene(picture, verify, is_thorough) if scene else trials
 
     def _of_lifted(self, picture: Array, verify: bool) -> tuple[list[Trial], list[Match]]:
         if not _has_plain_border(picture):
@@ -140,9 +140,9 @@ class Gallery:
         lifted = Lifted(layers, Window.reduced(picture.shape, factor), self._index, verify)
         return lifted.trials(), lifted.passed_over
 
-    def _of_scene(self, picture: Array, verify: bool, effort: int = 1) -> list[Trial]:
+    def _of_scene(self, picture: Array, verify: bool, is_thorough: bool = False) -> list[Trial]:
         scene = Scene(picture, white_level([picture]), self._index, verify)
-        return scene.trials("plain" if _has_plain_border(picture) else "cluttered", effort)
+        return scene.trials("plain" if _has_plain_border(picture) else "cluttered", is_thorough)
 
 
 def _subject_of(named: tuple[str, Model | ViewSet | Subject]) -> Subject:

@@ -1,6 +1,7 @@
 """Trials for objects anywhere in a picture: on clutter, partly hidden, or several at once."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -16,8 +17,9 @@ from jetview.recognition.scores import Trial
 from jetview.recognition.study import Index
 
 _SEARCHED_SIDE = 800  # pixels; a larger picture is reduced to this
-# How many sightings are refined, and then aligned: for each object, and at most.
-_REFINED, _ALIGNED = (7, 24), (4, 12)
+# How many sightings are tried upright, are refined, and are then tried: for each object, and at most.
+_UPRIGHT, _REFINED, _ALIGNED = (2, 5), (7, 24), (4, 12)
+_SURE = 0.995
 _RADII = 30, 56  # pixels, between which an object is aligned at the size that it is seen
 _ROOM = 1.45  # radii
 
@@ -35,21 +37,35 @@ class Scene:
         if is_grey(self._layers[:-1]):
             self._layers = self._layers[[0, -1]]
 
-    def trials(self, kind: str, effort: int = 1) -> list[Trial]:
-        """`effort` multiplies how many sightings are followed up."""
-        looks, count = [study.looks for study in self._studies], len(self._studies)
-        search = Search(opponent(self._layers), self._window.zoom, looks)
+    def trials(self, kind: str, is_thorough: bool) -> list[Trial]:
+        """Unless it `is_thorough`, the search ends at the first match that leaves no doubt."""
+        trials = []
+        for sighting in self._sightings(2 if is_thorough else 1):
+            if trial := self._trial(sighting, kind):
+                trials.append(trial)
+                if trial.score > _SURE and not is_thorough:
+                    break
+        return trials
+
+    def _sightings(self, effort: int) -> Iterator[Sighting]:
+        """Upright ones first. `effort` multiplies how many are followed up."""
+        looks = [study.looks for study in self._studies]
+        search, numbers = (
+            Search(opponent(self._layers), self._window.zoom, looks),
+            range(len(looks)),
+        )
+        each, most = (effort * n for n in _UPRIGHT)
+        yield from (
+            upright := _strongest([search.upright_sightings(n, each) for n in numbers], most)
+        )
         each, most = (effort * n for n in _REFINED)
-        sightings = _strongest([search.sightings(number, each) for number in range(count)], most)
+        coarse = _strongest([search.sightings(number, each) for number in numbers], most)
         refined: list[list[Sighting]] = [[] for _ in looks]
-        for sighting in sorted(map(search.refined, sightings), key=lambda own: -own.strength):
-            if not any(sighting.repeats(other) for other in refined[sighting.subject]):
+        for sighting in sorted(map(search.refined, coarse), key=lambda own: -own.strength):
+            if not any(map(sighting.repeats, upright + refined[sighting.subject])):
                 refined[sighting.subject].append(sighting)
         each, most = (effort * n for n in _ALIGNED)
-        tried = (
-            self._trial(own, kind) for own in _strongest([own[:each] for own in refined], most)
-        )
-        return [trial for trial in tried if trial]
+        yield from _strongest([own[:each] for own in refined], most)
 
     def _trial(self, sighting: Sighting, kind: str) -> Trial | None:
         study, (*centre, radius) = self._studies[sighting.subject], sighting.disc

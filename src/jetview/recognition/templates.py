@@ -10,6 +10,7 @@ import numpy as np
 from jetview import _core
 from jetview.arrays import Array, Float32, Float64
 from jetview.geometry.window import Window
+from jetview.graphs.sliding import Templates
 from jetview.pictures.filters import blur, fill_in, spread
 from jetview.pictures.resampling import cut
 from jetview.recognition.cells import DIRECTIONS, FAINT, colours_of, opponent, shades_of
@@ -133,6 +134,19 @@ def template_of(
     angle = np.rint(np.angle(where) / (2 * np.pi) * grain.angles) % grain.angles
     offsets: Array = ((channel * grain.rings + ring) * 2 * grain.angles + angle).astype(np.uint16)
     return offsets
+
+
+def upright_terms(templates: Array, grain: Grain) -> Templates:
+    """The same terms on a grid, whose corner is `grain.rings` cells before the centre. Its maps are
+    the edges' DIRECTIONS, then the shades and the colours."""
+    rest, angle = np.divmod(templates.ravel().astype(np.int32), 2 * grain.angles)
+    channel, ring = np.divmod(rest, grain.rings)
+    direction = (2 * angle * DIRECTIONS // grain.angles + 2 * channel) % DIRECTIONS
+    maps = np.where(channel < _RING_DIRECTIONS, direction, channel + DIRECTIONS - _RING_DIRECTIONS)
+    turn = np.arange(grain.angles) * (2 * np.pi / grain.angles)
+    row, column = (np.rint((ring + 1) * f(turn)[angle]) + grain.rings for f in (np.sin, np.cos))
+    terms = np.column_stack([maps, row, column, np.ones_like(maps)]).astype(np.int32)
+    return Templates(terms, np.full(len(templates), grain.terms))
 
 
 def fullness_of(coverage: Float32, disc: Float64) -> float:
