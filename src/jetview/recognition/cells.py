@@ -15,16 +15,14 @@ DIRECTIONS = 16  # of normals, in half a turn
 LEVELS = 100  # of perfect evidence
 FAINT = 0.045  # of the mean brightness: the slope per pixel at which an edge counts half
 CHROMA_GAIN = 1.9  # by which an edge of colour counts more than one of luma
-_EDGE_FLOOR, _CLUTTER = (
-    0.4,
-    0.3,
-)  # the level without an edge; the share of all directions' that is taken off
+_EDGE_FLOOR = 0.4  # the level without an edge
+_CLUTTER = 0.3  # the share of all directions' mean that is taken off each
 _SHADE_WEIGHT, _FAINT_SHADE, _SHADE_BLUR = 0.6, 0.1, 3
 # A cell's colour bin also says how many edges it has, in steps up to this mean over directions.
 BUSY_LEVELS, _BUSY = 4, 0.4
 # By how much other light changes a colour: the logarithm of its brightness, and its hue.
 _BRIGHTNESS_SPREAD, _HUE_SPREAD = 0.55, 0.13
-_DARK = 0.06
+DARK = 0.06  # levels below this are mostly noise
 _LOWEST, _BINS, _BIN_WIDTH = np.array([-5.6, -8.4, -8.4]), (10, 25, 25), 0.7  # in spreads
 
 
@@ -36,8 +34,6 @@ class Cells(NamedTuple):
 
 
 COLOUR_BINS = (np.indices(_BINS).reshape(3, -1).T * _BIN_WIDTH + _LOWEST).astype(np.float32)
-
-
 UNSEEN = len(COLOUR_BINS) * BUSY_LEVELS
 
 
@@ -63,7 +59,7 @@ def edge_planes(channels: Float32) -> Float32:
 
 def colours_of(channels: Float32) -> Float32:
     """(3, ...) from opponent channels, in units of how much other light would change them."""
-    level = np.maximum(channels[0], 0) + np.float32(_DARK)
+    level = np.maximum(channels[0], 0) + np.float32(DARK)
     colours = np.zeros((3, *level.shape), np.float32)
     colours[0] = np.log(level) / _BRIGHTNESS_SPREAD
     # The saturation of a vivid colour varies much more than that of a pale one.
@@ -76,7 +72,7 @@ def colours_of(channels: Float32) -> Float32:
 def shades_of(luma: Float32, pixels: int) -> Float32:
     """From -1 to 1: how much lighter each pixel is than the cells around it, of `pixels` each."""
     around = blur(luma, _SHADE_BLUR * pixels**2)
-    return np.tanh((luma - around) / (_FAINT_SHADE * (np.abs(around) + _DARK)))
+    return np.tanh((luma - around) / (_FAINT_SHADE * (np.abs(around) + DARK)))
 
 
 def _bins_of(channels: Float32) -> Indices:
@@ -102,7 +98,6 @@ def cells_of(channels: Float32, window: Window, pixels: int, faint: float) -> Ce
     (left, top), (right, bottom) = np.rint(box).astype(int).clip(0)
     for beyond in (np.s_[:top], np.s_[bottom:], np.s_[:, :left], np.s_[:, right:]):
         levels[beyond], colours[beyond] = round(LEVELS * _EDGE_FLOOR), UNSEEN
-    shades = _SHADE_WEIGHT * (
-        1 + np.multiply.outer(shades_of(means[0], 1), np.array([1, -1], np.float32))
-    )
-    return Cells(window, levels, (LEVELS * shades).astype(np.uint8), colours)
+    lighter = shades_of(means[0], 1)
+    shades = LEVELS * _SHADE_WEIGHT * np.dstack([1 + lighter, 1 - lighter])
+    return Cells(window, levels, shades.astype(np.uint8), colours)

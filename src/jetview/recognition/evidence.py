@@ -6,10 +6,9 @@ from jetview import _core
 from jetview.arrays import Float32
 from jetview.pictures.filters import blur, spread
 from jetview.pictures.layers import grey
-from jetview.recognition.cells import DIRECTIONS, edge_planes, is_grey, opponent
+from jetview.recognition.cells import DARK, DIRECTIONS, edge_planes, is_grey, opponent
 
 Evidence = dict[str, float]
-_DARK = np.float32(0.06)  # levels below this are mostly noise
 _WHITE_BALANCE = 0.3  # the logarithm of a cast that light alone may give
 _PLAIN = 0.02**2  # the energy of detail, relative to the object's brightness, that counts half
 _FAINT = 0.05  # likewise, the slope of an outline
@@ -23,12 +22,11 @@ def of_surface(drawn: Float32, seen: Float32) -> Evidence:
         inside = drawn[-1] >= 0.5 * drawn[-1].max()
     weight = inside.astype(np.float32)
     lumas: Float32 = np.stack([grey(drawn), grey(seen)]) * weight
-    lumas /= lumas.sum((1, 2), keepdims=True) / weight.sum() + _DARK
+    lumas /= lumas.sum((1, 2), keepdims=True) / weight.sum() + DARK
     smooth = blur(np.concatenate([lumas, weight[None]]), 5)
     expected, found = blur(lumas - smooth[:2] * (weight / (smooth[2] + 1e-6)))
-    own, other, shared = blur(np.stack([expected * expected, found * found, expected * found]), 4)[
-        :, inside
-    ]
+    products = np.stack([expected * expected, found * found, expected * found])
+    own, other, shared = blur(products, 4)[:, inside]
     # A place counts as far as it has structure, and agrees as far as that is the picture's too.
     structure, agreement = own / (own + _PLAIN), shared / np.sqrt((own + _PLAIN) * (other + _PLAIN))
     texture = float(structure.mean())
@@ -47,7 +45,7 @@ def _of_colours(drawn: Float32, seen: Float32) -> Evidence:
     """Of (colours, N). Light may change all of them alike, within limits."""
     step = 1 + drawn.shape[1] // 400
     drawn, seen = drawn[:, ::step].clip(0), seen[:, ::step].clip(0)
-    brighter: Float32 = np.log((seen.mean(0) + _DARK) / (drawn.mean(0) + _DARK))
+    brighter: Float32 = np.log((seen.mean(0) + DARK) / (drawn.mean(0) + DARK))
     exposure = float(np.median(brighter))
     evidence = {
         "exposure": max(abs(exposure) - 0.4, 0),
@@ -55,7 +53,7 @@ def _of_colours(drawn: Float32, seen: Float32) -> Evidence:
     }
     if is_grey(drawn) or is_grey(seen):
         return evidence
-    level: Float32 = seen.mean(0) + _DARK
+    level: Float32 = seen.mean(0) + DARK
     change = np.log((seen / level + 0.2) / (drawn * np.exp(brighter) / level + 0.2))
     change -= change.mean(0)
     cast = np.median(change, axis=1, keepdims=True)
@@ -83,7 +81,7 @@ def of_outline(coverage: Float32, seen: Float32) -> Evidence:
     y, x = np.nonzero(slope >= 0.7 * slope.max())
     normal = np.rint(np.arctan2(down[y, x], across[y, x]) / np.pi * DIRECTIONS).astype(int)
     channels = opponent(seen)
-    brightness = float((channels[0] * coverage).sum() / coverage.sum() + _DARK)
+    brightness = float((channels[0] * coverage).sum() / coverage.sum() + DARK)
     edges = np.square(_core.pool_edges(edge_planes(channels), 1, 1, _FAINT * brightness)[y, x])
     along = edges[np.arange(len(y)), normal % DIRECTIONS]
     turn = np.arctan2(y - y.mean(), x - x.mean()) / (2 * np.pi) % 1

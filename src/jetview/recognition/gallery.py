@@ -83,6 +83,8 @@ class Gallery:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes one `.jvg` file, whole or not at all, that holds the objects too."""
+        if Path(path).suffix.lower() != ".jvg":
+            raise InputError(f"{path} must end in .jvg")
         check_not_input(Path(path), self.files, "gallery")
         storage.write(self._index, Path(path))
 

@@ -18,10 +18,8 @@ from jetview.recognition.cells import DIRECTIONS, FAINT, colours_of, opponent, s
 PALETTE = 4  # colours of an object
 _RING_DIRECTIONS = DIRECTIONS // 2
 _FIRST_COLOUR = _RING_DIRECTIONS + 2  # after the edges and the two shades
-_OUTLINE, _RELIEF = (
-    0.35,
-    0.4,
-)  # contrast, beyond the view's own: of the outline; of a radius in depth
+# Contrast beyond the view's own: of the outline, and of a radius in depth.
+_OUTLINE, _RELIEF = 0.35, 0.4
 _INNER_EDGE, _SHADE = 2.4, 2.2  # how much these are preferred as terms, where the outline has 1
 _CALM = 0.3  # the strength of an edge below which a place is expected to have none
 _GAP = 1.5  # cells from the outline to the places that should have another colour
@@ -78,58 +76,64 @@ def _nearest(palette: Float32, colours: Float32) -> Array:
     return nearest
 
 
+class _Sketch:
+    """A view at the grain's scale, as flat arrays. Terms are (2, N): channels, and pixels."""
+
+    def __init__(self, layers: Float32, relief: Float32, grain: Grain) -> None:
+        self._layers, self._grain, half = layers, grain, layers.shape[1] // 2
+        self._channels, self._coverage = opponent(layers), layers[-1] / layers[-1].max()
+        brightness = max(float(self._channels[0].sum() / layers[-1].sum()), 0.05)
+        planes = [self._channels / brightness, _OUTLINE * self._coverage[None], relief]
+        edges = _core.pool_edges(np.concatenate(planes), 1, 0, FAINT).reshape(-1, DIRECTIONS)
+        self._direction = edges.argmax(1)
+        self._strength = edges[np.arange(len(edges)), self._direction]
+        self._distance = _core.outline_distance(self._coverage, 1 / grain.pixels).ravel()
+        y, x = np.mgrid[-half : half + 1, -half : half + 1].reshape(2, -1) / grain.pixels
+        self.places = x + 1j * y  # in cells from the centre
+
+    def edge_terms(self) -> Array:
+        """Edges, and places that are lighter or darker than those around them."""
+        pixels, slope = self._grain.pixels, np.hypot(*np.gradient(self._coverage)).ravel()
+        luma = fill_in(self._channels[:1], self._layers[-1])[0]
+        shade = blur(shades_of(luma, pixels), pixels - 1).ravel()
+        edges = np.where(self._coverage.ravel() > 0.98, _INNER_EDGE * self._strength**2, 2 * slope)
+        weights = np.concatenate([edges, _SHADE * shade**2 * (self._distance < -0.7)])
+        chosen = _picked(np.tile(self.places, 2), weights, self._grain.edges)
+        is_shade, where = np.divmod(chosen, len(self.places))
+        from_radius = self._direction[where] / DIRECTIONS - np.angle(self.places[where]) / np.pi
+        direction = np.rint(from_radius * _RING_DIRECTIONS).astype(int) % _RING_DIRECTIONS
+        return np.array(
+            [np.where(is_shade, _RING_DIRECTIONS + (shade[where] < 0), direction), where]
+        )
+
+    def colour_terms(self, palette: Float32) -> Array:
+        """Colours inside, some of which must be calm; and outside, where the nearest must end."""
+        grain, places, distance = self._grain, self.places, self._distance
+        covered = self._coverage.ravel()
+        inside = _picked(places, covered**8, grain.inside)
+        outside = _picked(places, np.exp(-8 * (distance - _GAP) ** 2), grain.outside)
+        rim = min(-1.5, distance[covered > 0.9].max() - 1)
+        solid = np.flatnonzero((covered > 0.9) & (distance > rim))
+        own = np.r_[inside, solid[abs(places[outside, None] - places[solid]).argmin(1)]]
+        channels = self._channels.reshape(len(self._channels), -1)[:, own]
+        colours = colours_of(channels / np.maximum(self._layers[-1].ravel()[own], 1e-3)).T
+        busy = spread(self._strength.reshape(self._coverage.shape) > _CALM, grain.pixels // 2)
+        kinds = np.r_[~busy.ravel()[inside], np.full(grain.outside, 2)]
+        channel = _FIRST_COLOUR + _nearest(palette, colours) + PALETTE * kinds
+        return np.array([channel, np.r_[inside, outside]])
+
+
 def template_of(
     layers: Float32, depth: Float32, disc: Float64, palette: Float32, grain: Grain
 ) -> Array:
     """(terms,) offsets into the rings."""
     half, zoom = (grain.rings + 1) * grain.pixels, grain.radius * grain.pixels / disc[2]
     window = Window(disc[:2] + 0.5 - (half + 0.5) / zoom, zoom, (2 * half + 1,) * 2)
-    shown, relief = (
-        cut(layers, window),
-        cut(depth[None], window, continued=True) * np.float32(_RELIEF / disc[2]),
-    )
-    coverage, channels = shown[-1] / shown[-1].max(), opponent(shown)
-    brightness = max(float(channels[0].sum() / shown[-1].sum()), 0.05)
-    planes = np.concatenate([channels / brightness, _OUTLINE * coverage[None], relief])
-    edges = _core.pool_edges(planes, 1, 0, FAINT).reshape(-1, DIRECTIONS)
-    y, x = np.mgrid[-half : half + 1, -half : half + 1].reshape(2, -1) / grain.pixels
-    places, covered = x + 1j * y, coverage.ravel()
-    direction = edges.argmax(1)
-    strength = edges[np.arange(len(edges)), direction]
-    slope = np.hypot(*np.gradient(coverage)).ravel()
-    distance = _core.outline_distance(coverage, 1 / grain.pixels).ravel()
-    shade = blur(
-        shades_of(fill_in(channels[:1], shown[-1])[0], grain.pixels), grain.pixels - 1
-    ).ravel()
-    weights = (
-        np.where(covered > 0.98, _INNER_EDGE * strength**2, 2 * slope),
-        _SHADE * shade**2 * (distance < -0.7),
-    )
-    is_shade, edge = np.divmod(
-        _picked(np.tile(places, 2), np.concatenate(weights), grain.edges), len(places)
-    )
-    inside = _picked(places, covered**8, grain.inside)
-    outside = _picked(places, np.exp(-8 * (distance - _GAP) ** 2), grain.outside)
-    solid = np.flatnonzero(
-        (covered > 0.9) & (distance > min(-1.5, distance[covered > 0.9].max() - 1))
-    )
-    beside = solid[abs(places[outside, None] - places[solid]).argmin(1)]
-    own = np.r_[inside, beside]
-    colours = colours_of(
-        channels.reshape(len(channels), -1)[:, own] / np.maximum(shown[-1].ravel()[own], 1e-3)
-    ).T
-    calm = ~spread(strength.reshape(coverage.shape) > _CALM, grain.pixels // 2).ravel()[inside]
-    kinds = np.r_[calm, np.full(grain.outside, 2)]
-    from_radius = direction[edge] / DIRECTIONS - np.angle(places[edge]) / np.pi
-    channel = np.r_[
-        np.where(
-            is_shade,
-            _RING_DIRECTIONS + (shade[edge] < 0),
-            np.rint(from_radius * _RING_DIRECTIONS) % _RING_DIRECTIONS,
-        ),
-        _FIRST_COLOUR + _nearest(palette, colours) + PALETTE * kinds,
-    ]
-    where = places[np.r_[edge, inside, outside]]
+    shown = cut(layers, window)
+    relief = cut(depth[None], window, continued=True) * np.float32(_RELIEF / disc[2])
+    sketch = _Sketch(shown, relief, grain)
+    channel, where = np.concatenate([sketch.edge_terms(), sketch.colour_terms(palette)], 1)
+    where = sketch.places[where]
     ring = np.rint(abs(where)).clip(1, grain.rings) - 1
     angle = np.rint(np.angle(where) / (2 * np.pi) * grain.angles) % grain.angles
     offsets: Array = ((channel * grain.rings + ring) * 2 * grain.angles + angle).astype(np.uint16)
