@@ -30,9 +30,12 @@ from jetview.views.loading import object_names
 
 TOY_SEEDS, SPINS = range(1000, 1010), ("dresser", "heel", "pewter-shoe")
 QUERIES_EACH, RIGHT_POSE = 12, 25  # degrees
-# How much a wrong match weighs beside a right one. Few views cannot refuse strangers in any case.
-STRANGER_WEIGHT = {"lifted": 8, "plain": 8, "cluttered": 1.5, "resembling": 0.02}
+# How much a wrong match weighs beside a right one. Views that are far apart cannot both refuse
+# strangers and know their own object, and are taken to be asked about the latter.
+STRANGER_WEIGHT = {"lifted": 8, "plain": 40, "cluttered": 1.5, "resembling": 0.03}
 COLOURS = {"cast", "tint", "partial_tint", "hue"}
+WIDE_GAP, WIDE_GAP_WEIGHT = 60, 0.002  # degrees between labelled views
+TURNED_WEIGHT = 0.1  # a third of these pictures are turned, and far fewer of real ones
 REAL_SHARE = 0.5  # of the weight of cluttered trials, which real scenes get
 # More of these can only speak against a match, and more of those only for it.
 AGAINST = "texture_conflict stray_texture exposure shading cast tint"
@@ -195,6 +198,11 @@ def regression(rows, names, wrong_weight):
         np.array([getattr(row, key) for row in rows]) for key in ("is_right", "is_real")
     )
     weights = np.where(is_right, 1.0, wrong_weight)
+    is_wide = np.array([row.evidence.get("gap", 0) > np.log(WIDE_GAP) for row in rows])
+    weights[is_wide & ~is_right & ("gap" in names)] = WIDE_GAP_WEIGHT
+    weights[is_right & np.array([row.evidence.get("rolled", 0) > 0 for row in rows])] *= (
+        TURNED_WEIGHT
+    )
     if (is_real & is_right).any():
         weights[is_real] *= (
             REAL_SHARE / (1 - REAL_SHARE) * (is_right & ~is_real).sum() / (is_right & is_real).sum()

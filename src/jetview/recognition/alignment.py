@@ -32,6 +32,7 @@ _ROUNDS = 4
 _ROUGH, _ROUGH_ROUNDS = 0.8, 2  # the partial agreement below which more rounds bring nothing
 _HOPELESS = 0.25  # the agreement below which a lifted object is not followed up
 _CLOSE, _SETTLED = 3.0, 0.5  # pixels by which a correction moves the vertices
+_UPRIGHT = 0.6  # degrees of roll that are taken for none
 _LARGEST_TURN = 12.0  # degrees in one correction
 # Turns about the picture's axes that give the operator two more views of the same points.
 _OTHER_VIEWS = np.array(
@@ -210,9 +211,12 @@ def _corrected(
     ]
     rows = np.array(slopes).reshape(len(slopes), -1)
     weighted = rows * (weights / weights.sum()).repeat(2)
-    # Near the pole a roll looks like a pan, and pans are the likelier.
-    damping = np.diag([1e-9, 1e-9, 1e-3, 2e-3, 2e-4, 2e-4][: len(rows)])
-    step = np.linalg.solve(weighted @ rows.T + damping, weighted @ (found - seen).ravel())
+    normal = weighted @ rows.T + np.diag([1e-9, 1e-9, 1e-3, 2e-4, 2e-4, 2e-4][: len(rows)])
+    pull = weighted @ (found - seen).ravel()
+    step = np.linalg.solve(normal, pull)
+    if abs(placement.roll + step[3]) < _UPRIGHT:  # the other angles are better fixed without it
+        normal[3], pull[3] = np.eye(len(rows))[3], -placement.roll
+        step = np.linalg.solve(normal, pull)
     step *= min(1, _LARGEST_TURN / max(np.abs(step[3:]).max(), 1e-9), 0.2 / max(abs(step[2]), 1e-9))
     moved = replace(
         camera, scale=camera.scale * np.exp(step[2]), principal=camera.principal + step[:2]

@@ -21,13 +21,13 @@ from jetview.recognition.scores import Trial
 from jetview.recognition.study import Index
 from jetview.recognition.subjects import Placement
 
-_SHORTLIST, _ALIGNED, _ALIGNED_ROLLED = 6, 3, 4
+_SHORTLIST, _ALIGNED, _ALIGNED_ROLLED = 8, 3, 4
 _CERTAIN = 0.7  # the agreement at which no object of the same hue is tried after it
 _NEAR_VIEW = 0.22  # a distance of `Resemblance`
 _FAR_BEHIND = 4  # times the distance of the first on the shortlist
 _SAME_HUE = 0.04
 _HUE_WEIGHT = 0.04  # of a squared distance between hues, beside that between gists
-_SURE = {"lifted": 0.999, "resembling": 0.6}  # scores
+_SURE = {"lifted": 0.99, "resembling": 0.6}  # scores
 _HOPEFUL = 0.01
 _ROLL_STEP, _UPRIGHT = 15, 1.5  # degrees
 _OTHER_ROLL = 40  # degrees, beyond which an object is tried again
@@ -39,6 +39,10 @@ class Guess(NamedTuple):
     view: int
     seen: Portrait
     distance: float  # by the shortlist
+
+
+def _is_sure(trial: Trial) -> bool:
+    return trial.score > _SURE[trial.kind] and trial.evidence.get("agreement", 1) > _CERTAIN
 
 
 class Lifted:
@@ -56,7 +60,7 @@ class Lifted:
     def trials(self) -> list[Trial]:
         """Upright first. Other rolls are tried unless that leaves no doubt."""
         trials = self._trials(self._guesses([self._upright]), _ALIGNED)
-        if not any(trial.score > _SURE[trial.kind] for trial in trials):
+        if not any(map(_is_sure, trials)):
             _, *portraits = rolled_portraits(self._layers, self._bank, range(0, 90, _ROLL_STEP))
             trials += self._trials(self._guesses(portraits), _ALIGNED_ROLLED)
         best = min(trials, key=lambda trial: trial.doubt, default=None)

@@ -73,7 +73,7 @@ class Resemblance:
     def compare(self, query: Likeness) -> tuple[Evidence, tuple[float, float]]:
         """The measures, and the pan and tilt that the views suggest."""
         distance, apart = self._distance(query, np.ones(len(self._cells), bool))
-        gap = float(np.log(np.clip(self._gap, 10, 90)))
+        gap = float(np.log(np.clip(self._gap, 30, 90)))
         measures = {"distance": distance, "change": self._change, "gap": gap}
         return measures, self._pose(apart[: len(self._poses)])
 

@@ -40,31 +40,37 @@ class Scene:
     def trials(self, kind: str, is_thorough: bool) -> list[Trial]:
         """Unless it `is_thorough`, the search ends at the first match that leaves no doubt."""
         trials = []
-        for sighting in self._sightings(2 if is_thorough else 1):
+        for sighting in self._sightings(is_thorough):
             if trial := self._trial(sighting, kind):
                 trials.append(trial)
                 if trial.score > _SURE and not is_thorough:
                     break
         return trials
 
-    def _sightings(self, effort: int) -> Iterator[Sighting]:
-        """Upright ones first. `effort` multiplies how many are followed up."""
+    def _sightings(self, is_thorough: bool) -> Iterator[Sighting]:
+        """Upright ones first."""
         looks = [study.looks for study in self._studies]
         search, numbers = (
             Search(opponent(self._layers), self._window.zoom, looks),
             range(len(looks)),
         )
-        each, most = (effort * n for n in _UPRIGHT)
-        yield from (
-            upright := _strongest([search.upright_sightings(n, each) for n in numbers], most)
-        )
-        each, most = (effort * n for n in _REFINED)
+
+        def room(each: int, most: int) -> tuple[int, int]:
+            """To find every object, one of a few may be there often, and several of many."""
+            if not is_thorough:
+                return each, most
+            return max(each, most // len(looks)), max(most, min(each * len(looks), 2 * most))
+
+        each, most = room(*_UPRIGHT)
+        upright = _strongest([search.upright_sightings(number, each) for number in numbers], most)
+        yield from upright
+        each, most = room(*_REFINED)
         coarse = _strongest([search.sightings(number, each) for number in numbers], most)
         refined: list[list[Sighting]] = [[] for _ in looks]
         for sighting in sorted(map(search.refined, coarse), key=lambda own: -own.strength):
             if not any(map(sighting.repeats, upright + refined[sighting.subject])):
                 refined[sighting.subject].append(sighting)
-        each, most = (effort * n for n in _ALIGNED)
+        each, most = room(*_ALIGNED)
         yield from _strongest([own[:each] for own in refined], most)
 
     def _trial(self, sighting: Sighting, kind: str) -> Trial | None:

@@ -26,6 +26,7 @@ from jetview.recognition.templates import (
     template_of,
 )
 
+_KEPT_DECODED = 50  # objects; a larger gallery decodes each again when a picture may show it
 _KEY_VIEWS = 90
 _SMALL_VIEWS = 0.2  # the share of views that may be smaller than the size that is sought
 
@@ -62,14 +63,16 @@ class Index:
 
 
 def index_of(subjects: dict[str, Subject], bank: GaborBank, workers: Workers) -> Index:
-    studies, gists = zip(*workers.map(partial(_study_of, bank), subjects.values()), strict=True)
+    study_of = partial(_study_of, bank, len(subjects) <= _KEPT_DECODED)
+    studies, gists = zip(*workers.map(study_of, subjects.values()), strict=True)
     return Index(dict(zip(subjects, studies, strict=True)), Shortlist.of(gists), bank)
 
 
-def _study_of(bank: GaborBank, subject: Subject) -> tuple[Study, Float32]:
+def _study_of(bank: GaborBank, keep: bool, subject: Subject) -> tuple[Study, Float32]:
     """And the gist of each view."""
     known = list(subject.known_views())
-    subject.forget()
+    if not keep:
+        subject.forget()
     palette = palette_of([view.layers for view in known])
     discs, gists, boxes = np.array([disc_of(view.layers[-1]) for view in known]), [], []
     for view in known:
