@@ -32,7 +32,7 @@ TOY_SEEDS, SPINS = range(1000, 1010), ("dresser", "heel", "pewter-shoe")
 QUERIES_EACH, RIGHT_POSE = 12, 25  # degrees
 # How much a wrong match weighs beside a right one. Views that are far apart cannot both refuse
 # strangers and know their own object, and are taken to be asked about the latter.
-STRANGER_WEIGHT = {"lifted": 8, "plain": 40, "cluttered": 1.5, "resembling": 0.03}
+STRANGER_WEIGHT = {"lifted": 8, "plain": 400, "cluttered": 1.5, "resembling": 0.03}
 COLOURS = {"cast", "tint", "partial_tint", "hue"}
 WIDE_GAP, WIDE_GAP_WEIGHT = 60, 0.002  # degrees between labelled views
 TURNED_WEIGHT = 0.1  # a third of these pictures are turned, and far fewer of real ones

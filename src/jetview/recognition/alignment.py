@@ -205,10 +205,8 @@ def _corrected(
     slopes = [np.broadcast_to(axis, seen.shape) for axis in np.eye(2)] + [seen - camera.principal]
     level = rotation_from_angles(camera.pan, 0, 0)[0]
     axes = np.array([-camera.rotation[2], [0, 0, -1], level])[: 1 + subject.freedom]
-    slopes += [
-        np.radians(np.cross(axis, turned)[:, :2]) * camera.scale
-        for axis in axes @ camera.rotation.T
-    ]
+    for x, y, z in np.radians(axes @ camera.rotation.T).tolist():  # a cross product's first two
+        slopes.append(turned @ (np.array([[0, z], [-z, 0], [y, -x]]) * camera.scale))
     rows = np.array(slopes).reshape(len(slopes), -1)
     weighted = rows * (weights / weights.sum()).repeat(2)
     normal = weighted @ rows.T + np.diag([1e-9, 1e-9, 1e-3, 2e-4, 2e-4, 2e-4][: len(rows)])

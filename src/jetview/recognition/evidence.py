@@ -3,7 +3,7 @@
 import numpy as np
 
 from jetview import _core
-from jetview.arrays import Float32
+from jetview.arrays import Float32, Indices
 from jetview.pictures.filters import blur, spread
 from jetview.pictures.layers import grey
 from jetview.recognition.cells import DARK, DIRECTIONS, edge_planes, is_grey, opponent
@@ -20,13 +20,13 @@ def of_surface(drawn: Float32, seen: Float32) -> Evidence:
     inside = ~spread(drawn[-1] < 0.98, 1)
     if inside.sum() < 8:
         inside = drawn[-1] >= 0.5 * drawn[-1].max()
-    weight = inside.astype(np.float32)
+    weight, places = inside.astype(np.float32), np.flatnonzero(inside)
     lumas: Float32 = np.stack([grey(drawn), grey(seen)]) * weight
     lumas /= lumas.sum((1, 2), keepdims=True) / weight.sum() + DARK
     smooth = blur(np.concatenate([lumas, weight[None]]), 5)
     expected, found = blur(lumas - smooth[:2] * (weight / (smooth[2] + 1e-6)))
     products = np.stack([expected * expected, found * found, expected * found])
-    own, other, shared = blur(products, 4)[:, inside]
+    own, other, shared = blur(products, 4).reshape(3, -1).take(places, 1)
     # A place counts as far as it has structure, and agrees as far as that is the picture's too.
     structure, agreement = own / (own + _PLAIN), shared / np.sqrt((own + _PLAIN) * (other + _PLAIN))
     texture = float(structure.mean())
@@ -38,13 +38,16 @@ def of_surface(drawn: Float32, seen: Float32) -> Evidence:
         "partial_match": float(np.sort(structure * agreement)[len(own) // 2 :].mean()),
         "texture_conflict": float(np.mean(structure * (agreement < 0.3 * structure))),
         "stray_texture": float(np.mean((1 - structure) * other / (other + 4 * _PLAIN))),
-    } | _of_colours(*(blur(layers[:-1])[:, inside] for layers in (drawn, seen)))
+    } | _of_colours(*(_sampled(layers, places) for layers in (drawn, seen)))
+
+
+def _sampled(layers: Float32, places: Indices) -> Float32:
+    colours = blur(layers[:-1]).reshape(len(layers) - 1, -1)
+    return np.maximum(colours.take(places[:: 1 + len(places) // 400], 1), 0)
 
 
 def _of_colours(drawn: Float32, seen: Float32) -> Evidence:
     """Of (colours, N). Light may change all of them alike, within limits."""
-    step = 1 + drawn.shape[1] // 400
-    drawn, seen = drawn[:, ::step].clip(0), seen[:, ::step].clip(0)
     brighter: Float32 = np.log((seen.mean(0) + DARK) / (drawn.mean(0) + DARK))
     exposure = float(np.median(brighter))
     evidence = {
