@@ -86,4 +86,6 @@ def test_the_command_adds_to_a_gallery(command, tmp_path):
 )
 def test_damage_is_named(tmp_path, changes, message):
     with pytest.raises(jv.InputError, match=message):
-        jv.load_gallery(rewritten(FIRST, tmp_path / "a.jvg", **changes)).recognize(picture("model"))
+        gallery = jv.load_gallery(rewritten(FIRST, tmp_path / "a.jvg", **changes))
+        for name in TOYS:
+            gallery.recognize(picture(name))
