@@ -42,7 +42,7 @@ JV_INLINE Floats beyond_frame(const ViewMap& view, const MapSample& at) {
 JV_INLINE Floats outside_by(const ViewMap& silhouette, Floats x, Floats y, Floats z) {
   const MapSample at = sample_map(silhouette, x, y, z);
   const Floats beyond = beyond_frame(silhouette, at);
-  return (at.value > 0) & (beyond > 0) ? at.value + beyond * silhouette.pixel : at.value;
+  return ((at.value > 0) & (beyond > 0)) ? at.value + beyond * silhouette.pixel : at.value;
 }
 
 // `verdicts` gets the `votes`-th largest distance of each point, x running fastest. `distances`,

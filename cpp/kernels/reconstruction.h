@@ -95,9 +95,12 @@ JV_INLINE void paint_columns(const DualBasis& basis, const float* terms, Canvas 
     Floats even[kRows] = {}, odd[kRows] = {};
     accumulate(even, basis.even_terms);
     accumulate(odd, basis.odd_terms);
-    const Floats rows = to_floats(lane_numbers() + top);
-    float below[kLanes], above[kLanes];
-    store(below, (rows - dy) * (rows - dy)), store(above, (rows + dy) * (rows + dy));
+    float below[kRows + kLanes], above[kRows + kLanes];
+    JV_UNROLL
+    for (int r = 0; r < kRows; r += kLanes) {
+      const Floats rows = to_floats(lane_numbers() + top + r);
+      store(below + r, (rows - dy) * (rows - dy)), store(above + r, (rows + dy) * (rows + dy));
+    }
     __asm__("" : "+m"(below), "+m"(above));  // a broadcast from memory is free; a shuffle is not
     JV_UNROLL
     for (int r = 0; r < kRows; ++r) {
@@ -155,7 +158,7 @@ void reset_distances(float* distance, Size stride, Tile box, Tile tile, float ra
   const Floats too_far = (Floats)((Ints)splat(radius * radius) + 1), barred = splat(-1);
   for (int x = 0; x < stride; x += kLanes) {
     const Ints columns = lane_numbers() + x + box.left;
-    const Floats open = (columns >= tile.left) & (columns < tile.right) ? too_far : barred;
+    const Floats open = ((columns >= tile.left) & (columns < tile.right)) ? too_far : barred;
     float* at = distance + x;
     for (int y = box.top; y < box.bottom; ++y, at += stride)
       store(at, y >= tile.top && y < tile.bottom ? open : barred);
