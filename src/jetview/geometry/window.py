@@ -34,6 +34,11 @@ class Window(NamedTuple):
         width, height = np.ceil((box[1] - corner) * zoom + margin).astype(int).tolist()
         return cls(corner, zoom, (height, width))
 
+    @classmethod
+    def centred(cls, point: Float64, zoom: float, half: int) -> "Window":
+        """A square with `point` at its middle pixel, and `half` of its own pixels to each side."""
+        return cls(point + 0.5 - (half + 0.5) / zoom, zoom, (2 * half + 1, 2 * half + 1))
+
     @property
     def box(self) -> Float64:
         return np.stack([self.corner, self.corner + np.array(self.shape[::-1]) / self.zoom])

@@ -75,10 +75,9 @@ class Search:
     def __init__(self, channels: Float32, zoom: float, looks: Sequence[Looks]) -> None:
         self._octaves, self._zoom, self._looks = [channels], zoom, looks
         self._faint = FAINT * max(float(channels[0].mean()), 0.1)
-        self._levels: dict[int, Cells] = {}
-        self._fine_levels: dict[float, Cells] = {}
+        self._levels: dict[tuple[float, Grain], Cells] = {}
         self._tables: dict[int, Bytes] = {}
-        finest = self._level(min(self._sizes(own)[0] for own in looks))
+        finest = self._level(_SIZE_STEP ** min(self._sizes(own)[0] for own in looks), COARSE)
         counts = np.bincount(finest.colours.ravel() // BUSY_LEVELS, None, len(COLOUR_BINS) + 1)[:-1]
         self._shares = (counts / max(counts.sum(), 1)).astype(np.float32)
 
@@ -90,7 +89,7 @@ class Search:
             np.maximum.reduce(list(columns[i : i + PALETTE])) for i in (0, PALETTE)
         )
         likeness = np.float32(1 - calm) * anywhere + np.float32(calm) * where_calm
-        levels = [self._level(size) for size in self._sizes(looks)]
+        levels = [self._level(_SIZE_STEP**size, COARSE) for size in self._sizes(looks)]
         promise = [_promise(likeness[cells.colours]).ravel() for cells in levels]
         room = _TRIES // (len(self._looks) * (int(looks.is_key.sum()) + _LAYOUT_COST))
         every = np.concatenate(promise)
@@ -114,10 +113,7 @@ class Search:
             return []
         templates, table, found = upright_terms(looks.fine, FINE), self._table(subject).T.copy(), []
         for radius in radii.tolist():
-            if radius not in self._fine_levels:
-                window = Window.around(box, FINE.radius / radius, margin=1)
-                self._fine_levels[radius] = self._cells(window, FINE)
-            cells = self._fine_levels[radius]
+            cells = self._level(radius, FINE)
             maps = [
                 *(np.moveaxis(own, 2, 0) for own in (cells.edges, cells.shades)),
                 table.take(cells.colours, 1),
@@ -148,7 +144,7 @@ class Search:
     def _near(self, sighting: Sighting, factor: float, reach: int) -> Sighting:
         half, zoom = FINE.rings + reach, FINE.radius / (factor * sighting.disc[2])
         steps = np.indices((2 * reach + 1,) * 2).reshape(2, -1).T - reach
-        window = Window(sighting.disc[:2] + 0.5 - (half + 0.5) / zoom, zoom, (2 * half + 1,) * 2)
+        window = Window.centred(sighting.disc[:2], zoom, half)
         places = half + steps[np.hypot(*steps.T) < reach * 0.95 + 0.1]
         rows = self._tried(sighting.subject, self._cells(window, FINE), places, FINE)
         return _best_of(rows, sighting.subject)
@@ -196,12 +192,13 @@ class Search:
         first = round(math.log(max(least, _LEAST_RADIUS * long, _FEWEST_PIXELS), _SIZE_STEP))
         return range(first, max(first, round(math.log(min(0.6 * long, short), _SIZE_STEP))) + 1)
 
-    def _level(self, size: int) -> Cells:
-        if size not in self._levels:
+    def _level(self, radius: float, grain: Grain) -> Cells:
+        """The whole picture, for views of this radius."""
+        if (radius, grain) not in self._levels:
             box = Window.whole(self._octaves[0].shape[1:]).box
-            window = Window.around(box, COARSE.radius / _SIZE_STEP**size, margin=1)
-            self._levels[size] = self._cells(window, COARSE)
-        return self._levels[size]
+            window = Window.around(box, grain.radius / radius, margin=1)
+            self._levels[radius, grain] = self._cells(window, grain)
+        return self._levels[radius, grain]
 
     def _cells(self, window: Window, grain: Grain) -> Cells:
         octave = max(0, int(-math.log2(1.3 * window.zoom * grain.pixels)))

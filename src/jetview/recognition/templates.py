@@ -128,7 +128,7 @@ def template_of(
 ) -> Array:
     """(terms,) offsets into the rings."""
     half, zoom = (grain.rings + 1) * grain.pixels, grain.radius * grain.pixels / disc[2]
-    window = Window(disc[:2] + 0.5 - (half + 0.5) / zoom, zoom, (2 * half + 1,) * 2)
+    window = Window.centred(disc[:2], zoom, half)
     shown = cut(layers, window)
     relief = cut(depth[None], window, continued=True) * np.float32(_RELIEF / disc[2])
     sketch = _Sketch(shown, relief, grain)
